@@ -1,0 +1,41 @@
+"""Statistical models of social networks: SAOMs, ERGMs and temporal ERGMs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tiewave.errors import ConvergenceError, DataError, FormulaError, ModelError, TiewaveError
+from tiewave.version import __version__
+
+if TYPE_CHECKING:
+    import tiewave.datasets as datasets
+    from tiewave.api.ergm import ERGM as ERGM
+    from tiewave.api.ergm import TERGM as TERGM
+    from tiewave.api.fit import Fit as Fit
+    from tiewave.api.panel import Network as Network
+    from tiewave.api.panel import Panel as Panel
+    from tiewave.api.saom import SAOM as SAOM
+
+# Names load on first use, so that `tiewave --help` need not wait for numba and pandas.
+_HOMES = {
+    "ERGM": "api.ergm",
+    "Fit": "api.fit",
+    "Network": "api.panel",
+    "Panel": "api.panel",
+    "SAOM": "api.saom",
+    "TERGM": "api.ergm",
+    "datasets": "datasets",
+}
+
+__all__ = ["ConvergenceError", "DataError", "FormulaError", "ModelError", "TiewaveError", "__version__"]
+__all__.extend(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tiewave' has no attribute {name!r}")
+    home = import_module(f"tiewave.{_HOMES[name]}")
+    return home if _HOMES[name] == name else getattr(home, name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

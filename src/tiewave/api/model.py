@@ -1,0 +1,41 @@
+"""What `Fit` and `Simulation` need from a model, whatever its family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from tiewave.data.records import PanelData
+from tiewave.errors import ModelError
+from tiewave.inference.draws import Draws
+from tiewave.inference.estimate import Array, Estimate
+from tiewave.inference.workers import Workers
+
+
+class Model(ABC):
+    """`type(model)(panels, model.formula, **model.options)` builds the same model again."""
+
+    formula: str
+    options: Mapping[str, Any]  # the constructor's keywords, as JSON values
+    groups: Mapping[Any, PanelData]  # by the user's name for each; a single panel has the name None
+    dependent: tuple[str, ...]  # the names of the modelled networks and behaviours
+
+    @abstractmethod
+    def statistics(self) -> pd.Series:
+        """The observed statistics, by label."""
+
+    @abstractmethod
+    def _draw(
+        self, params: Array, nsim: int, seed: int, workers: Workers, *, keep: bool, **options: Any
+    ) -> Iterator[Draws]:
+        """`nsim` draws in batches of bounded size, the same for any workers and with or without `keep`,
+        which asks for the waves too."""
+
+    def _covariance(self, estimate: Estimate) -> Array:
+        """The covariance of an estimate that came without one."""
+        raise ModelError("This estimate has no standard errors.")
+
+    def _log_likelihood(self, estimate: Estimate) -> tuple[float, float]:
+        """The log-likelihood at the estimate, and its Monte Carlo error."""
+        raise ModelError(f"A fit by {estimate.method} has no likelihood.")

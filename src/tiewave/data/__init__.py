@@ -1,0 +1,1 @@
+"""Plain, validated records of the data, and their descriptives."""

@@ -1,0 +1,1 @@
+"""What the model families share: estimates, tests, goodness of fit, workers."""

@@ -1,0 +1,72 @@
+"""Running tasks side by side: on threads, since kernels release the interpreter lock, or on any executor."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from tiewave.errors import ModelError
+
+T = TypeVar("T")
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    """Check an option such as `nsim` or `workers`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ModelError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def choose_seed(seed: int | None) -> int:
+    """The user's seed, or a fresh one that the result records."""
+    return secrets.randbelow(1 << 31) if seed is None else whole_number("seed", seed, 0)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class Workers:
+    """A context in which `map` spreads tasks. Keep each task well under a second, so that Ctrl-C is prompt.
+
+    For an executor, the function and its tasks must be picklable, and a task must give the same answer
+    wherever and however often it runs.
+    """
+
+    def __init__(self, workers: int | None = None, executor: Executor | None = None) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.count = cores if workers is None else whole_number("workers", workers, 1)
+        self.executor = executor
+        self._pool = executor
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        # Our matrices are small: BLAS threads would only spin, and could change the order of sums.
+        self._stack.enter_context(_libraries().limit(limits=1))
+        if self.executor is None and self.count > 1:
+            self._pool = self._stack.enter_context(ThreadPoolExecutor(self.count, "tiewave"))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+        self._pool = self.executor
+
+    def map(self, function: Callable[[Any], T], tasks: Iterable[Any]) -> Iterator[T]:
+        """The results, in the order of the tasks."""
+        if self._pool is None:
+            yield from map(function, tasks)
+            return
+        futures: list[Future[T]] = [self._pool.submit(function, task) for task in tasks][::-1]
+        try:
+            while futures:
+                yield futures.pop().result()
+        finally:
+            for future in futures:
+                future.cancel()

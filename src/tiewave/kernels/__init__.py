@@ -1,0 +1,1 @@
+"""Compiled building blocks: records in memory, the graph store, random streams."""

@@ -1,0 +1,7 @@
+"""Sizes past which input is refused at once, rather than run out of time or memory."""
+
+MAX_ACTORS = 100_000
+MAX_WAVES = 1_000
+MAX_FILE_BYTES = 1 << 30
+MAX_FORMULA_LENGTH = 20_000
+MAX_FORMULA_DEPTH = 20
