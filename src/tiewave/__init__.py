@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tiewave.api.ergm import ERGM as ERGM
     from tiewave.api.ergm import TERGM as TERGM
     from tiewave.api.fit import Fit as Fit
+    from tiewave.api.fitting import interrupted as interrupted
     from tiewave.api.panel import Network as Network
     from tiewave.api.panel import Panel as Panel
     from tiewave.api.saom import SAOM as SAOM
@@ -24,6 +25,7 @@ _HOMES = {
     "SAOM": "api.saom",
     "TERGM": "api.ergm",
     "datasets": "datasets",
+    "interrupted": "api.fitting",
 }
 
 __all__ = ["ConvergenceError", "DataError", "FormulaError", "ModelError", "TiewaveError", "__version__"]

@@ -1,7 +1,7 @@
 """What `Fit` and `Simulation` need from a model, whatever its family."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -20,6 +20,7 @@ class Model(ABC):
     options: Mapping[str, Any]  # the constructor's keywords, as JSON values
     groups: Mapping[Any, PanelData]  # by the user's name for each; a single panel has the name None
     dependent: tuple[str, ...]  # the names of the modelled networks and behaviours
+    fit: Callable[..., Any]  # takes `seed`, `start` and the keywords in `Estimate.options`
 
     @abstractmethod
     def statistics(self) -> pd.Series:
@@ -39,3 +40,7 @@ class Model(ABC):
     def _log_likelihood(self, estimate: Estimate) -> tuple[float, float]:
         """The log-likelihood at the estimate, and its Monte Carlo error."""
         raise ModelError(f"A fit by {estimate.method} has no likelihood.")
+
+    def _steps(self, params: Array, seed: int, draw: int, **options: Any) -> pd.DataFrame:
+        """The micro-steps of one draw of `_draw`."""
+        raise ModelError("Only a SAOM has micro-steps.")

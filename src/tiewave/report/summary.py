@@ -1,0 +1,87 @@
+"""The summary of a fit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiewave.data.records import PanelData
+from tiewave.errors import listing
+from tiewave.inference.estimate import Estimate
+from tiewave.report.layout import Table, number, p_value, rounded, stars
+
+STARS = "* p < 0.05, ** p < 0.01, *** p < 0.001."
+UNCONVERGED = (
+    "NOT CONVERGED: these values are where estimation stopped, not estimates. Do not report them; "
+    "go on with model.fit(start=this_fit)."
+)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def data_line(groups: Mapping[Any, PanelData], variables: Sequence[str]) -> str:
+    """ "50 actors, 3 waves; friends: directed (inferred)"."""
+    panels = list(groups.values())
+    waves = sorted({len(data.waves) for data in panels})
+    sizes = [counted(len(panels), "group")] * (len(panels) > 1) + [
+        counted(sum(len(data.actors) for data in panels), "actor"),
+        f"{waves[0]} to " * (len(waves) > 1) + counted(waves[-1], "wave"),
+    ]
+    kinds = [
+        f"{name}: {network.kind}" + " (inferred from the data)" * network.inferred
+        for name, network in panels[0].networks.items()
+        if name in variables
+    ]
+    return "; ".join([", ".join(sizes), *kinds])
+
+
+def convergence_line(estimate: Estimate) -> str:
+    ratios = np.abs(np.asarray([] if estimate.t_ratios is None else estimate.t_ratios))
+    parts = ["yes" if estimate.converged else "NO"]
+    if estimate.convergence_ratio is not None:
+        parts.append(f"overall ratio {estimate.convergence_ratio:.3f}")
+    if np.isfinite(ratios).any():
+        parts.append(f"largest |t-ratio| {np.nanmax(ratios):.3f}")
+    return ", ".join(parts)
+
+
+def variable_starts(labels: Sequence[str]) -> list[int]:
+    """The rows where the parameters of another dependent variable begin."""
+    variables = [label.partition(": ")[0] if ": " in label else "" for label in labels]
+    return [row for row in range(1, len(labels)) if variables[row] != variables[row - 1]]
+
+
+def estimates_table(frame: pd.DataFrame, estimate: Estimate) -> Table:
+    """`frame` is `Fit.to_frame()`. A column with nothing in it is left out."""
+    error = [
+        "fixed" if fixed and np.isfinite(value) else number(se)
+        for fixed, value, se in zip(estimate.fixed, estimate.params, frame["se"], strict=True)
+    ]
+    columns = {
+        "Effect": list(estimate.labels),
+        "Meaning": list(estimate.names) if estimate.names != estimate.labels else [],
+        "Estimate" if estimate.converged else "Last value": [number(x) or "none" for x in estimate.params],
+        "SE": error,
+        "z": [rounded(z) for z in frame["z"]],
+        "p": ["" if np.isnan(p) else f"{p_value(p)} {stars(p):<3}" for p in frame["p"]],
+        "2.5%": [number(x) for x in frame["lower"]] if estimate.replicates is not None else [],
+        "97.5%": [number(x) for x in frame["upper"]] if estimate.replicates is not None else [],
+        "t-ratio": [rounded(t) for t in frame["t_ratio"]],
+    }
+    columns = {name: cells for name, cells in columns.items() if any(cells)}
+    labels = np.array(estimate.labels, object)
+    notes = [UNCONVERGED] * (not estimate.converged) + [STARS] * ("p" in columns)
+    if (infinite := np.isinf(estimate.params)).any():
+        notes.append(f"Infinite, with no standard error: {listing(labels[infinite])}.")
+    if (absent := np.isnan(estimate.params)).any():
+        notes.append(f"These data cannot estimate {listing(labels[absent])}.")
+    return Table(
+        list(columns),
+        list(zip(*columns.values(), strict=True)),
+        notes=[*notes, *estimate.notes],
+        text_columns=1 + ("Meaning" in columns),
+        rules=variable_starts(estimate.labels),
+    )
