@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from tiewave.data.records import PanelData
 from tiewave.errors import ModelError
 from tiewave.inference.draws import Draws
 from tiewave.inference.estimate import Array, Estimate
+from tiewave.inference.moments import Moments
 from tiewave.inference.workers import Workers
 
 
@@ -44,3 +45,29 @@ class Model(ABC):
     def _steps(self, params: Array, seed: int, draw: int, **options: Any) -> pd.DataFrame:
         """The micro-steps of one draw of `_draw`."""
         raise ModelError("Only a SAOM has micro-steps.")
+
+    def _fitted_options(self, estimate: Estimate) -> dict[str, Any]:
+        """The options of `_draw` and `_period_moments` under which this estimate was made."""
+        return {}
+
+    def _lags(self) -> tuple[int, ...]:
+        """How many waves back lie those that a modelled wave is conditioned on."""
+        return ()
+
+    def _on(self, groups: Mapping[Any, PanelData]) -> Self:
+        """This model on changed values or fewer waves, with every parameter keeping its meaning."""
+        return self.build(groups, self.formula, self.options)
+
+    def _period_moments(
+        self, params: Array, nsim: int, seed: int, workers: Workers, **options: Any
+    ) -> Moments:
+        raise ModelError(f"A {type(self).__name__} has no score tests.")
+
+    @classmethod
+    def build(cls, groups: Mapping[Any, PanelData], formula: str, options: Mapping[str, Any]) -> Self:
+        """The model with these `groups`, `formula` and `options`."""
+        from tiewave.api.panel import Panel
+
+        panels = {name: Panel.from_data(data) for name, data in groups.items()}
+        construct: Callable[..., Self] = cls
+        return construct(panels.get(None, panels), formula, **options)
