@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from tiewave.api.panel import Network as Network
     from tiewave.api.panel import Panel as Panel
     from tiewave.api.saom import SAOM as SAOM
+    from tiewave.data.notices import DataWarning as DataWarning
 
 # Names load on first use, so that `tiewave --help` need not wait for numba and pandas.
 _HOMES = {
+    "DataWarning": "data.notices",
     "ERGM": "api.ergm",
     "Fit": "api.fit",
     "Network": "api.panel",

@@ -5,3 +5,4 @@ MAX_WAVES = 1_000
 MAX_FILE_BYTES = 1 << 30
 MAX_FORMULA_LENGTH = 20_000
 MAX_FORMULA_DEPTH = 20
+MAX_MISSING_TIES = 50_000_000  # per wave, for actors who are absent or gave no answer

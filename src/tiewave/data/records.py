@@ -65,6 +65,7 @@ class PanelData:
     alter_attributes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     # Per actor, sorted closed (join, leave) intervals on the scale 1..waves; None if all are always there.
     present: tuple[tuple[tuple[float, float], ...], ...] | None = None
+    notes: tuple[str, ...] = ()  # what was left out or assumed on the way in, in words
 
     def present_at(self, time: float) -> NDArray[np.bool_]:
         """Who is there at this time, on the scale 1..waves."""
