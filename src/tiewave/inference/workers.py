@@ -50,7 +50,9 @@ class Workers:
     def __enter__(self) -> Self:
         # Our matrices are small: BLAS threads would only spin, and could change the order of sums.
         self._stack.enter_context(_libraries().limit(limits=1))
-        if self.executor is None and self.count > 1:
+        if (
+            self.executor is None
+        ):  # even one worker gets a thread, so that the caller stays free to hear Ctrl-C
             self._pool = self._stack.enter_context(ThreadPoolExecutor(self.count, "tiewave"))
         return self
 

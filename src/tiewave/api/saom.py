@@ -1,0 +1,105 @@
+"""Stochastic actor-oriented models."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import pandas as pd
+
+from tiewave.api.arguments import checked_keywords, params_array
+from tiewave.api.model import Model
+from tiewave.api.panel import Panel
+from tiewave.api.simulation import Simulation, choose
+from tiewave.errors import DataError
+from tiewave.inference.draws import Draws
+from tiewave.inference.estimate import Array
+from tiewave.inference.workers import Workers
+from tiewave.kernels.streams import stream_key
+from tiewave.saom import simulation
+from tiewave.saom.periods import period_of
+from tiewave.saom.problem import build_problem
+from tiewave.saom.simulator import Request, observed_statistics, summed
+
+
+class SAOM(Model):
+    """How networks and behaviours change between waves, as actors' choices.
+
+    `data` is a Panel, or a list or dict of them: groups that share their effects but not their rates.
+    `max_degree` caps nominations, by network. `undirected_model` says how an undirected tie is agreed:
+    "unilateral" (the default), "confirmed", "pair_either", "pair_both" or "pair_joint".
+    """
+
+    @checked_keywords
+    def __init__(
+        self,
+        data: Panel | Sequence[Panel] | Mapping[Any, Panel],
+        formula: str,
+        *,
+        max_degree: Mapping[str, int] | None = None,
+        undirected_model: str | Mapping[str, str] | None = None,
+    ) -> None:
+        panels = dict(enumerate(data, 1)) if isinstance(data, list | tuple) else data
+        named = panels if isinstance(panels, Mapping) else {None: panels}
+        if not named or not all(isinstance(panel, Panel) for panel in named.values()):
+            raise DataError("A SAOM takes a tw.Panel, or a list or dict of them, and then the formula.")
+        self.groups = {name: panel.data for name, panel in named.items()}
+        self.formula = formula
+        self.problem = build_problem(self.groups, formula, max_degree, undirected_model)
+        self.dependent = self.problem.variables
+        options = {"max_degree": self.problem.max_degree, "undirected_model": self.problem.agreement}
+        self.options = {name: dict(value) for name, value in options.items() if value}
+
+    def statistics(self) -> pd.Series:
+        """The observed target statistics; that of a basic rate is the amount of change."""
+        return pd.Series(summed(self.problem, observed_statistics(self.problem)), list(self.problem.labels))
+
+    def change_statistics(self, variable: str, wave: Hashable, *, group: Any = None) -> dict[str, Array]:
+        """By label, the change in ego's statistic if it toggled each tie, (n, m), or if its behaviour went
+        down, stayed or went up, (n, 3), with NaN out of range. Every variable is at this wave."""
+        variable = choose("dependent variable", variable, self.dependent)
+        number = list(self.groups).index(choose("group", group, list(self.groups)))
+        first = next(period for period in self.problem.periods if period.group_number == number)
+        waves = first.group.data.waves
+        index = waves.index(choose("wave", wave, waves))
+        period = period_of(first.group, number, index, first.number + min(index, len(waves) - 2))
+        return simulation.change_statistics(self.problem, period, variable)
+
+    @checked_keywords
+    def simulate(
+        self,
+        params: Any,
+        nsim: int = 1000,
+        *,
+        seed: int | None = None,
+        conditional: bool | str = False,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> Simulation:
+        """Draw every period from its observed start. `params` go by label; fixed ones may be left out."""
+        values = params_array(
+            self.problem.labels,
+            params,
+            {p.label: p.fixed for p in self.problem.parameters if p.fixed is not None},
+        )
+        return Simulation(self, values, nsim, seed, workers, executor, conditional=conditional)
+
+    def _request(self, params: Array, seed: int, conditional: bool | str, keep: bool = False) -> Request:
+        simulation.check_params(self.problem, params)
+        condition = self.problem.condition(conditional, estimating=False)
+        return Request(self.problem, params, stream_key(seed), condition, keep=keep)
+
+    @checked_keywords
+    def _draw(  # type: ignore[override]
+        self,
+        params: Array,
+        nsim: int,
+        seed: int,
+        workers: Workers,
+        *,
+        keep: bool,
+        conditional: bool | str = False,
+    ) -> Iterator[Draws]:
+        return simulation.draw(self._request(params, seed, conditional, keep), nsim, workers)
+
+    def _steps(self, params: Array, seed: int, draw: int, conditional: bool | str = False) -> pd.DataFrame:  # type: ignore[override]
+        return simulation.micro_steps(self._request(params, seed, conditional), draw)

@@ -1,0 +1,164 @@
+"""Building the compiled record of one period. A record serves one thread at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiewave.inference.estimate import Array
+from tiewave.kernels.compiling import address_of
+from tiewave.kernels.lanes import padded
+from tiewave.kernels.streams import Stream
+from tiewave.saom.engine.measure import measure_period
+from tiewave.saom.engine.records import Choice, Gauge, Period, Rates, Variable
+from tiewave.saom.objective import Numbered, ObjectiveBuilder, plan_classes, rate_terms
+from tiewave.saom.periods import PeriodData, among
+from tiewave.saom.problem import AGREEMENTS, Problem
+from tiewave.saom.views import Store
+
+UNLIMITED = 1 << 62
+
+
+@dataclass(frozen=True)
+class Mode:
+    """`dense`: True weighs every alter, False uses classes wherever that is exact, None picks the quicker.
+    `unrestricted` allows every change."""
+
+    dense: bool | None = None
+    unrestricted: bool = False
+
+
+def _ones_padded(count: int) -> Array:
+    return (np.arange(padded(count)) < count).astype(float)
+
+
+class _Binder:
+    def __init__(self, problem: Problem, data: PeriodData, mode: Mode) -> None:
+        self.problem, self.data, self.mode, self.store = problem, data, mode, Store(data)
+        self.actors = len(data.group.data.actors)
+        # Padded, as it doubles as the dense method's list of available alters.
+        self.present = _ones_padded(self.actors)
+        self.levels = {name: b.start.copy() for name, b in data.behaviours.items()}
+
+    def numbered(self, variable: str, *kinds: str) -> Numbered:
+        effects = enumerate(self.problem.effects, len(self.problem.variables))
+        return [(index, p) for index, p in effects if p.variable == variable and p.kind in kinds]
+
+    def choice(self, name: str) -> Choice:
+        parameters = self.numbered(name, "evaluation", "creation", "endowment")
+        free, store = self.mode.unrestricted, self.store
+        if name in self.data.behaviours:
+            choice = ObjectiveBuilder(store, name, "live").build(parameters)
+            choice.levels, choice.highest = self.levels[name], int(self.data.group.attributes[name].range)
+        else:
+            factors = [factor for _, parameter in parameters for factor in parameter.factors]
+            cap = None if free else self.problem.max_degree.get(name)
+            pairwise = self.problem.is_pairwise(name) and not free
+            classes = None
+            if not self.mode.dense and not pairwise:
+                classes = plan_classes(store, name, factors, self.levels, bool(cap), self.mode.dense is False)
+            builder = ObjectiveBuilder(store, name, "live", dense=classes is None and not pairwise)
+            choice = builder.build(parameters)
+            choice.has_classes, choice.classes = classes is not None, classes  # type: ignore[assignment]
+            choice.frozen = store.graph(name, "empty" if free else "frozen").out
+            choice.most_ties = cap or UNLIMITED
+            choice.available = self.present if choice.one_mode else _ones_padded(builder.alters)
+        choice.may_add, choice.may_drop = (
+            free or self.data[name].gains > 0,
+            free or self.data[name].losses > 0,
+        )
+        return choice
+
+    def rates(self, name: str, choice: Choice) -> Rates:
+        parameters = self.numbered(name, "rate")
+        able = np.ones(self.actors)
+        if choice.is_network:
+            able[np.asarray(choice.frozen)[:, 1] == choice.graph.alters - choice.one_mode] = 0
+        dependent = set(self.problem.variables)
+        changing = [
+            f
+            for _, p in parameters
+            for f in p.factors
+            if {f.x, f.attribute} & dependent or f.effect.reach != 0
+        ]
+        leaves = 1 << (self.actors - 1).bit_length()
+        return Rates(
+            terms=rate_terms(self.store, name, "live", parameters),
+            tree=np.zeros(2 * leaves),
+            leaves=leaves,
+            actors=self.actors,
+            able=able,
+            present=self.present,
+            equal=not parameters and able.all() and not self.data.has_absences,
+            pairwise=self.problem.is_pairwise(name),
+            changing=bool(changing),
+            everywhere=any(factor.effect.reach not in (0, 1) for factor in changing),
+            spread=[
+                self.store.graph(x, "live")
+                for x in sorted({f.x for f in changing if f.x and f.effect.reach == 1})
+            ],
+        )
+
+    def variable(self, name: str) -> Variable:
+        choice = self.choice(name)
+        variable = Variable(choice=choice, rates=self.rates(name, choice), most_new_ties=UNLIMITED)
+        if choice.is_network:
+            variable.agreement = AGREEMENTS.index(self.problem.agreement.get(name, AGREEMENTS[0]))
+            variable.start, variable.uncounted = (
+                self.store.graph(name, "start"),
+                self.store.graph(name, "overridden"),
+            )
+        else:
+            period = self.data.behaviours[name]
+            variable.start_levels, variable.counted = period.start, period.counted
+            variable.behaviour = self.store.attribute(name, "live")  # type: ignore[assignment]
+            variable.lowest = self.data.group.attributes[name].lowest
+        return variable
+
+    def gauge(self, name: str, variable: Variable) -> Gauge:
+        store, is_network = self.store, variable.choice.is_network
+        at_end = self.numbered(name, "evaluation", "creation", *(() if is_network else ("endowment",)))
+        at_start = self.numbered(name, "endowment", *(() if is_network else ("creation",)))
+        gauge = Gauge(
+            variable=variable,
+            at_end=ObjectiveBuilder(store, name, "end").build(at_end),
+            at_start=ObjectiveBuilder(store, name, "start").build(at_start),
+            rate_terms=rate_terms(store, name, "rate", self.numbered(name, "rate")),
+        )
+        if is_network:
+            period = self.data.networks[name]
+            gauge.baseline, gauge.overridden = store.graph(name, "baseline"), variable.uncounted
+            gauge.observed = store.graph(name, "end")
+            if len(period.overridden):
+                gauge.masked, gauge.imposed = (
+                    True,
+                    store.new_graph(name, among(period.end, period.overridden)),
+                )
+        else:
+            gauge.end = store.attribute(name, "measured")  # type: ignore[assignment]
+            gauge.observed_levels = self.data.behaviours[name].end
+            gauge.imposed_levels = np.where(self.data.present_at_end, -1, gauge.observed_levels)
+        return gauge
+
+
+def bind(problem: Problem, data: PeriodData, mode: Mode = Mode()) -> Period:
+    binder = _Binder(problem, data, mode)
+    variables = [binder.variable(name) for name in problem.variables]
+    events = () if mode.unrestricted else data.events
+    return Period(
+        variables=variables,
+        gauges=[
+            binder.gauge(name, variable) for name, variable in zip(problem.variables, variables, strict=True)
+        ],
+        stream=Stream(),
+        parameters=problem.positions.shape[1],
+        present=binder.present,
+        present_at_start=data.present_at_start | mode.unrestricted,
+        actors=binder.actors,
+        event_times=[*(time for time, _ in events), np.inf],
+        event_actors=[actor for _, actor in events],
+        follows=any(
+            v.rates.changing or (v.choice.has_classes and len(v.choice.classes.traits) > 0) for v in variables
+        ),
+        condition=-1,
+        measure=address_of(measure_period),
+    )

@@ -1,0 +1,20 @@
+"""How a behaviour depends on the behaviour of others."""
+
+from tiewave.saom.effects.definition import ONE_MODE, behaviour_effect
+from tiewave.saom.effects.view import View, similarity
+
+
+@behaviour_effect(
+    "avSim",
+    "average similarity ({0})",
+    "Σ_j x_ij sim_ij / x_i+",
+    "Becoming like one's alters, however many they are.",
+    arguments=("network",),
+    kinds=ONE_MODE,
+)
+def average_similarity(s: View, i: int, z: float) -> float:
+    total = alters = 0.0
+    for j in s.x.out[i]:
+        total += s.z.known[j] * similarity(s.z, z, s.z[j])
+        alters += s.z.known[j]
+    return total / max(alters, 1.0)

@@ -1,0 +1,94 @@
+"""The micro-steps. Each returns the alter whose tie changed, a behaviour's DOWN or UP, or NO_CHANGE."""
+
+import math
+
+from tiewave.kernels.compiling import inline, subroutine
+from tiewave.kernels.graph import has_tie
+from tiewave.kernels.lanes import WIDTH
+from tiewave.kernels.streams import uniform
+from tiewave.saom.effects.columns import UP
+from tiewave.saom.engine.choice import add_scores, draw_alter, draw_slot, weigh, weigh_tie
+from tiewave.saom.engine.rates import draw_actor, score_opportunity
+from tiewave.saom.engine.records import CONFIRMED, NO_CHANGE, PAIR_BOTH, PAIR_JOINT, Choice, Period, Variable
+from tiewave.saom.engine.state import change_level, change_tie
+
+
+@subroutine
+def _agrees(period: Period, choice: Choice, objective: float) -> bool:
+    """A yes or no to a tie just weighed, with the logistic probability."""
+    probability = 1.0 / (1.0 + math.exp(-objective))
+    choice.total = probability
+    yes = uniform(period.stream) < probability
+    for term in choice.terms:
+        term.score[WIDTH] += (yes - probability) * term.change
+        term.change = 0.0
+    return yes
+
+
+@inline
+def actor_step(period: Period, variable: Variable, i: int) -> int:
+    """Actor i picks one of its options, which it has just weighed."""
+    choice = variable.choice
+    slot = draw_slot(choice, period.stream)
+    if period.scoring:
+        add_scores(choice, slot)
+    if slot == NO_CHANGE:
+        return NO_CHANGE
+    if not choice.is_network:
+        change_level(period, variable, i, 1 if slot == UP else -1)
+        return slot
+    j, creating = draw_alter(choice, slot, period.stream), choice.candidates.exists[slot] == 0
+    if variable.agreement == CONFIRMED and creating and not _agrees(period, choice, weigh_tie(choice, j, i)):
+        return NO_CHANGE
+    change_tie(period, variable, i, j, creating)
+    return j
+
+
+@subroutine
+def pair_step(period: Period, variable: Variable, i: int) -> int:
+    """Actor i meets another, and they decide about their tie."""
+    choice, graph = variable.choice, variable.choice.graph
+    j = draw_actor(variable.rates, period.stream)
+    score_opportunity(variable.rates, j, 1.0)
+    creating = not has_tie(graph, i, j)
+    allowed = choice.may_drop
+    if creating:
+        allowed = choice.may_add and max(graph.out[i].size, graph.out[j].size) < choice.most_ties
+    for h in choice.frozen[i]:
+        allowed &= h != j
+    if i == j or not allowed:
+        return NO_CHANGE
+    objective = weigh_tie(choice, i, j)
+    if variable.agreement == PAIR_JOINT:
+        objective += weigh_tie(choice, j, i)
+    toggle = _agrees(period, choice, objective)
+    # A new tie needs both, and either can end one: j is asked only if its answer matters.
+    if variable.agreement == PAIR_BOTH and toggle == creating:
+        toggle = _agrees(period, choice, weigh_tie(choice, j, i))
+    if toggle:
+        change_tie(period, variable, i, j, creating)
+    return j if toggle else NO_CHANGE
+
+
+@inline
+def take_step(period: Period, variable: Variable, i: int, probe: bool) -> int:
+    """One opportunity for actor i, with its scores.
+
+    Most of a behaviour's opportunities may end in no change, and counting them would drown its rate's score
+    in noise. So that score counts real changes only, less their expected number, which `probe` events
+    estimate: these come at the same rate as opportunities, and look at the options without taking one.
+    """
+    choice, rates = variable.choice, variable.rates
+    if rates.pairwise:
+        score_opportunity(rates, i, 1.0)
+        return pair_step(period, variable, i)
+    weigh(choice, i)
+    if probe:
+        score_opportunity(rates, i, choice.stay / choice.total - 1.0)
+        return NO_CHANGE
+    # Scored before the step, which may change the actor's rate.
+    score_opportunity(rates, i, 1.0)
+    option = actor_step(period, variable, i)
+    if option == NO_CHANGE and not choice.is_network:
+        score_opportunity(rates, i, -1.0)
+    return option

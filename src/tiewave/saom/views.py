@@ -1,0 +1,128 @@
+"""Which state an effect sees: the one being simulated, or the masked ones that statistics are taken on."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tiewave.kernels.graph import Graph, new_graph, new_rows
+from tiewave.saom.effects.definition import Setting
+from tiewave.saom.effects.view import Attribute, Dyadic, View
+from tiewave.saom.periods import PeriodData, without
+from tiewave.saom.specification import Factor
+from tiewave.saom.variables import ActorVariable, Pairs, matrix_of
+
+
+def _dyadic(matrix: sparse.csr_array, mean: float) -> Dyadic:
+    return Dyadic(
+        out=new_rows(matrix.shape[0], matrix.indptr, matrix.indices),
+        starts=matrix.indptr,
+        values=np.nan_to_num(matrix.data, nan=mean),
+        raw=np.nan_to_num(matrix.data),
+        mean=mean,
+    )
+
+
+class Store:
+    """The graphs and attributes of one period, each built once, when first asked for."""
+
+    def __init__(self, data: PeriodData) -> None:
+        self.data, self.group = data, data.group
+        self._built: dict[tuple[Any, ...], Any] = {}
+
+    def _once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
+        if key not in self._built:
+            self._built[key] = build()
+        return self._built[key]
+
+    def new_graph(self, name: str, pairs: Pairs) -> Graph:
+        network = self.group.networks[name]
+        return new_graph(matrix_of(pairs, network.shape), undirected=network.kind == "undirected")
+
+    def graph(self, name: str, version: str) -> Graph:
+        """`version` is a field of NetworkPeriod, or "live", "measured", "predictor" or "empty"."""
+        period = self.data.networks[name]
+        if version == "measured" and not len(period.overridden):
+            version = "live"
+        special = {
+            "live": lambda: period.start,
+            "measured": lambda: period.end,
+            "predictor": lambda: without(period.start, period.missing),
+            "empty": lambda: period.start[:0],
+        }
+        pairs = special[version]() if version in special else getattr(period, version)
+        if version in ("live", "measured"):
+            return self._once(("graph", name, version), lambda: self.new_graph(name, pairs))
+        # Graphs that never change are shared if they are equal, as most are when nothing is missing.
+        return self._once(("graph", name, "fixed", pairs.tobytes()), lambda: self.new_graph(name, pairs))
+
+    def attribute(self, name: str, version: str, second_mode: bool = False) -> Attribute | None:
+        """Imputed: "live" and "start". Masked: "predictor" at the start; "measured" and "baseline" at both ends."""
+        variable: ActorVariable | None = (
+            self.group.alter_attributes if second_mode else self.group.attributes
+        ).get(name)
+        if variable is None:
+            return None
+        column = variable.column(self.data.wave)
+        known = np.ones(len(variable.values), bool)
+        if version == "predictor":
+            known = variable.known[:, column]
+        elif version in ("measured", "baseline"):
+            known = self.data.behaviours[name].counted
+        return self._once(
+            ("attribute", name, version, second_mode),
+            lambda: Attribute(
+                items=(variable.values[:, column] - variable.mean) * known,
+                size=len(known),
+                known=known,
+                offset=variable.mean * variable.is_behaviour,
+                range=variable.range or 1.0,
+                similarity=variable.similarity,
+            ),
+        )
+
+    def dyads(self, name: str) -> tuple[Dyadic, Dyadic]:
+        variable = self.group.dyads[name]
+        matrix = variable.matrices[min(self.data.wave, len(variable.matrices) - 1)]
+        return self._once(
+            ("dyad", name), lambda: tuple(_dyadic(m, variable.mean) for m in (matrix, matrix.T.tocsr()))
+        )
+
+    def setting(self, factor: Factor) -> Setting:
+        x, w = (self.group.networks.get(str(name)) for name in (factor.x, factor.w))
+        return Setting(factor.p, self.data.number, x, w)  # type: ignore[arg-type]
+
+    def view(self, factor: Factor, variable: str, stage: str) -> View:
+        """`stage` is "live" in a simulation. For statistics it is "end" or "start" of `variable`, all others
+        being at the start, or "rate" for the rate effects' values at the start."""
+        own_network = variable in self.group.networks
+
+        def graph(name: str | None) -> Graph | None:
+            if name is None or stage == "live":
+                return name and self.graph(name, "live")  # type: ignore[return-value]
+            if stage == "rate":
+                return self.graph(name, "predictor" if own_network else "seen_at_start")
+            if name == variable:
+                return self.graph(name, "measured" if stage == "end" else "seen_at_start")
+            return self.graph(name, "predictor")
+
+        view = View(x=graph(factor.x), w=graph(factor.w), p=factor.p)
+        if factor.x:
+            view.start = self.graph(factor.x, "start" if stage == "live" else "seen_at_start")
+            view.missing = self.graph(factor.x, "empty" if stage == "live" else "missing")
+        if not own_network:
+            version = {"live": "live", "rate": "start", "end": "measured", "start": "baseline"}[stage]
+            view.z = self.attribute(variable, version)  # type: ignore[assignment]
+        if factor.attribute:
+            version = {"live": "live", "rate": "start"}.get(stage, "predictor")
+            two_mode = factor.x is not None and self.group.networks[factor.x].kind == "two-mode"
+            view.v = self.attribute(factor.attribute, version)  # type: ignore[assignment]
+            view.v_alter = self.attribute(factor.attribute, version, two_mode)  # type: ignore[assignment]
+        if factor.dyad:
+            view.dyad, view.dyad_in = self.dyads(factor.dyad)
+        if constants := factor.effect.constants:
+            view.constants = self._once(
+                ("constants", factor), lambda: np.array(constants(self.setting(factor)), float)
+            )
+        return view
