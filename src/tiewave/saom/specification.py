@@ -91,6 +91,8 @@ def misfit(factor: Factor, data: PanelData) -> str | None:
         if network and data.networks[network].kind not in kinds:
             return f"it needs a {' or '.join(kinds)} network, and {network} is {data.networks[network].kind}"
     two_mode = factor.x is not None and data.networks[factor.x].two_mode
+    if effect.same_alters and data.networks[str(factor.w)].two_mode != two_mode:
+        return f"{factor.x} and {factor.w} must both be one-mode, or both two-mode"
     for side in effect.uses if factor.attribute else ():
         second_mode = side == "alter" and two_mode
         values = (data.alter_attributes if second_mode else data.attributes).get(str(factor.attribute))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,15 @@ class NetworkVariable:
     @property
     def shape(self) -> tuple[int, int]:
         return self.data.waves[0].shape
+
+    @cached_property
+    def density(self) -> float:
+        """The mean over all waves of the share of observed pairs that are ties."""
+        pairs = self.shape[0] * (self.shape[1] - (not self.data.two_mode))
+        waves = range(len(self.data.waves))
+        return float(
+            np.mean([self.data.ties(w).nnz / max(pairs - self.data.missing(w).nnz, 1) for w in waves])
+        )
 
 
 @dataclass(frozen=True, eq=False)

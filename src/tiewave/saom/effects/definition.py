@@ -60,6 +60,7 @@ class Effect:
     arguments: tuple[str, ...] = ()  # each "attribute", "dyad" or "network"
     kinds: tuple[str, ...] = ANY_KIND  # of x
     other_kinds: tuple[str, ...] = ANY_KIND  # of w
+    same_alters: bool = False  # x and w must both be one-mode, or both two-mode
     p: float | None = None  # the default internal parameter; None if it takes none
     p_range: tuple[float, float] = (0, 10_000)
     # Whose value of the attribute is read: "ego", "alter". A tie that lacks one adds nothing to a statistic.

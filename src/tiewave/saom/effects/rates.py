@@ -27,3 +27,32 @@ def attribute_rate(s: View, i: int) -> float:
 )
 def outdegree_rate(s: View, i: int) -> float:
     return float(len(s.x.out[i]))
+
+
+@rate_effect(
+    "inRate",
+    "effect of indegree ({0}) on rate",
+    "x_+i",
+    "Popular actors change more often.",
+    arguments=("network",),
+    kinds=("directed",),
+    reach=0,
+)
+def indegree_rate(s: View, i: int) -> float:
+    return float(len(s.x.incoming[i]))
+
+
+@rate_effect(
+    "avExposure",
+    "average exposure ({0}) on rate",
+    "Σ_j x_ij z_j / x_i+",
+    "Adopting sooner the more of one's alters have.",
+    arguments=("network",),
+    kinds=("directed", "undirected"),
+    reach=1,
+)
+def exposure(s: View, i: int) -> float:
+    total = 0.0
+    for j in s.x.out[i]:
+        total += s.z[j] + s.z.offset
+    return total / max(len(s.x.out[i]), 1)
