@@ -162,6 +162,7 @@ def _copy_rows(rows: Table[Row], source: Table[Row], count: int) -> None:
     for i in range(count):
         row, original = rows[i], source[i]
         if row.capacity < original.size:
+            row.size = 0  # the old items may be more than the new block holds
             reserve(row, original.size)
         row.size = original.size
         for k in range(original.size):
