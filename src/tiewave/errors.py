@@ -24,9 +24,10 @@ class ModelError(TiewaveError):
 class ConvergenceError(TiewaveError):
     """Estimation found no solution. `last` is where it stopped; `fit(start=error.last)` goes on from it."""
 
-    def __init__(self, message: str, last: Any = None) -> None:
+    def __init__(self, message: str, last: Any = None, culprits: tuple[str, ...] = ()) -> None:
         super().__init__(message)
         self.last = last
+        self.culprits = culprits  # the labels of the parameters at fault
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -15,11 +15,13 @@ from tiewave.limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH
 
 _GRAMMAR = r"""
 ?start: formula
-?formula: sum | "~" sum -> one_sided | sum "~" sum -> two_sided
+?formula: test | "~" test -> one_sided | test "~" test -> two_sided
+?test: sum | sum COMPARE sum -> binary
 ?sum: product | sum PLUS product -> binary | sum MINUS product -> binary
 ?product: span | product TIMES span -> binary | product OVER span -> binary
 ?span: signed | span COLON signed -> binary
-?signed: atom | MINUS signed -> unary | PLUS signed -> unary
+?signed: power | MINUS signed -> unary | PLUS signed -> unary
+?power: atom | atom POWER signed -> binary
 ?atom: NUMBER -> number | TEXT -> text | NAME -> name | "(" formula ")" -> group
      | NAME "(" [argument ("," argument)*] ")" -> call
 ?argument: formula | NAME "=" formula -> keyword
@@ -28,6 +30,8 @@ MINUS: "-"
 TIMES: "*"
 OVER: "/"
 COLON: ":"
+POWER: "^"
+COMPARE: /[<>]=?|[=!]=/
 NAME: /(?:[^\W\d]|\.(?!\d))[\w.]*|`[^`\n]+`/
 NUMBER: /(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?L?/
 TEXT: /"[^"\n]*"|'[^'\n]*'/
@@ -42,7 +46,7 @@ class Node:
     """A piece of a formula. `text` is the piece as written, without spaces.
 
     kind "name": `value` is the name. "constant": a number, string, Boolean or None. "call": `value` is the
-    function's name, with `arguments` and `keywords`. "operator": `value` is one of + - * / : ~ with one or
+    function's name, with `arguments` and `keywords`. "operator": `value` is one of + - * / ^ : ~ or a comparison, with one or
     two `arguments`, or "(" with one.
     """
 

@@ -4,20 +4,28 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from tiewave.api.arguments import checked_keywords, params_array
+from tiewave.api.arguments import checked_keywords, params_array, start_array
+from tiewave.api.fit import Fit
+from tiewave.api.fitting import run_fit
 from tiewave.api.model import Model
 from tiewave.api.panel import Panel
 from tiewave.api.simulation import Simulation, choose
-from tiewave.errors import DataError
+from tiewave.errors import DataError, ModelError
+from tiewave.formula import parse
 from tiewave.inference.draws import Draws
-from tiewave.inference.estimate import Array
-from tiewave.inference.workers import Workers
+from tiewave.inference.estimate import Array, Estimate, Monitor
+from tiewave.inference.moments import Moments
+from tiewave.inference.workers import Workers, choose_seed
 from tiewave.kernels.streams import stream_key
 from tiewave.saom import simulation
+from tiewave.saom.estimation import ALGORITHMS, fit_moments
 from tiewave.saom.periods import period_of
 from tiewave.saom.problem import build_problem
+from tiewave.saom.sampling import Sampler
 from tiewave.saom.simulator import Request, observed_statistics, summed
 
 
@@ -82,6 +90,60 @@ class SAOM(Model):
             {p.label: p.fixed for p in self.problem.parameters if p.fixed is not None},
         )
         return Simulation(self, values, nsim, seed, workers, executor, conditional=conditional)
+
+    @checked_keywords
+    def fit(  # type: ignore[override]
+        self,
+        *,
+        method: str = "mom",
+        conditional: bool | str | None = None,
+        algorithm: str = "newton",
+        start: Any = None,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> Fit:
+        """Estimate by the method of moments ("mom") or maximum likelihood ("ml"), until converged.
+
+        `conditional` is False, a dependent variable's name, or True for the first. By default, moments are
+        conditional if there is one dependent variable and nobody joins or leaves. `algorithm` may be
+        "robbins-monro", for moments. `start` is an earlier fit, or values by label.
+        """
+        choose("method", method, ("mom", "ml"))
+        choose("algorithm", algorithm, ALGORITHMS)
+        if method == "ml" and (conditional or algorithm != "newton"):
+            raise ModelError('conditional and algorithm apply to method="mom" only. Leave them out.')
+        problem, values, chosen = self.problem, start_array(self.problem.labels, start), choose_seed(seed)
+
+        def estimator(monitor: Monitor) -> Estimate:
+            with Workers(workers, executor) as pool:
+                if method == "mom":
+                    return fit_moments(problem, values, conditional, algorithm, chosen, pool, monitor)
+                from tiewave.saom.likelihood.fitting import fit_likelihood
+
+                return fit_likelihood(problem, values, chosen, pool, monitor)
+
+        return run_fit(self, estimator, progress=progress)
+
+    def extended(self, terms: str) -> "SAOM":
+        """This model with more terms, given as formula lines: "friends ~ cycle3 + outAct"."""
+        lines = {line.left: line.right.text for line in parse(self.formula)}
+        for line in parse(terms):
+            variable = choose("dependent variable", line.left, self.dependent)
+            lines[variable] += f"+{line.right.text}"
+        formula = "\n".join(f"`{variable}` ~ {right}" for variable, right in lines.items())
+        panels = {name: Panel.from_data(data) for name, data in self.groups.items()}
+        return SAOM(panels, formula, **self.options)
+
+    def _period_moments(
+        self, params: Array, nsim: int, seed: int, workers: Workers, conditional: bool | str = False
+    ) -> tuple[Moments, NDArray[np.bool_]]:
+        """Each period's moments, rates on the log scale; and which parameters conditioning takes away."""
+        sampler = Sampler(self.problem, params, self.problem.condition(conditional), seed, workers)
+        if (batch := sampler(sampler.theta(params), nsim)) is None:
+            raise ModelError(sampler.failure)
+        return batch.moments, np.isin(np.arange(len(params)), sampler.held)
 
     def _request(self, params: Array, seed: int, conditional: bool | str, keep: bool = False) -> Request:
         simulation.check_params(self.problem, params)

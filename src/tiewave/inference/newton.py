@@ -1,0 +1,185 @@
+"""Solving E[statistics] = observed by damped Newton steps on batches of simulations.
+
+Batches are small while the solution is far. Near it they grow, and are pooled, until the Monte Carlo error
+is small and a fresh batch confirms the fit.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tiewave.inference.degeneracy import NoSolution, require_independent, require_interior
+from tiewave.inference.estimate import Array
+from tiewave.inference.moments import Equations, Moments, pooled, whitener
+
+MOST_T_RATIO, MOST_RATIO = 0.1, 0.25
+# Monte Carlo errors to reach: of each t-ratio, of the overall ratio, of each estimate in standard errors,
+# and of each standard error (a basic rate's may be less precise) as a share of itself.
+_T_ERROR, _RATIO_ERROR, _ESTIMATE_ERROR = 0.02, 0.11, 0.03
+_SE_ERROR, _RATE_SE_ERROR, _MOST_FOR_SE = 0.06, 0.09, 6000
+_LARGEST_LOG_STEP = 0.6
+_MOST_ROUNDS, _MOST_PRECISE_ROUNDS = 80, 14
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    moments: Moments
+    deviations: Array  # (draws, all parameters)
+    steps: float  # random choices per simulation
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Arrays run over all parameters. `sample(theta, size)` gives None where theta cannot be simulated."""
+
+    sample: Callable[[Array, int], Batch | None]
+    start: Array
+    free: NDArray[np.bool_]
+    ceilings: Array  # finite for a log rate, which has no solution if it passes that
+    report: Callable[[str, float, Array], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    theta: Array
+    equations: Equations  # at theta, from all the batches near it
+    check: Equations  # from the last batch alone
+    simulations: int
+
+
+def has_converged(check: Equations) -> bool:
+    return bool(np.abs(check.t_ratios).max(initial=0) < MOST_T_RATIO and check.ratio < MOST_RATIO)
+
+
+def require_identified(moments: Moments, free: NDArray[np.bool_]) -> None:
+    block, deviation = np.ix_(free, free), moments.deviation[free]
+    require_independent(moments.information[block])
+    require_independent(moments.covariance[block] + np.outer(deviation, deviation))
+
+
+def _needed(equations: Equations, is_rate: NDArray[np.bool_]) -> float:
+    """How many simulations near the solution give the precision that we want."""
+    shortfall = max(
+        np.max(np.diag(equations.residual) / np.diag(equations.covariance))
+        / equations.moments.size
+        / _T_ERROR**2,
+        np.max(
+            np.diag(equations.monte_carlo_covariance) / np.diag(equations.estimate_covariance).clip(1e-300)
+        )
+        / _ESTIMATE_ERROR**2,
+        (equations.noise / _RATIO_ERROR) ** 2,
+    )
+    for_se = np.max(equations.errors_of_standard_errors() / np.where(is_rate, _RATE_SE_ERROR, _SE_ERROR)) ** 2
+    size = equations.moments.size
+    return float(max(600, shortfall * size, min(for_se * size, _MOST_FOR_SE)))
+
+
+def _step(equations: Equations, radius: float, is_rate: NDArray[np.bool_]) -> tuple[Array, float]:
+    """The step, and its length in the metric of the scores' covariance.
+
+    Whitened on both sides, the Jacobian holds correlations between statistics and their own scores, so it
+    is near a positive diagonal. Adding a multiple of the identity tames its noise, and turns a step that is
+    too long towards the safe direction of moving each parameter against its own deviation.
+    """
+    to_parameters = whitener(equations.information).T
+    slopes = equations.whitener @ equations.jacobian @ to_parameters
+    deviation = equations.whitener @ equations.deviation
+    damping = equations.moments.positions.shape[1] / equations.moments.size / 2
+    # An eigenvalue that noise has made negative would send the step the wrong way.
+    damping += 1.5 * max(0.0, -np.linalg.eigvals(slopes).real.min())
+    while True:
+        whitened = -np.linalg.solve(slopes + damping * np.eye(len(slopes)), deviation)
+        step, length = to_parameters @ whitened, float(np.linalg.norm(whitened))
+        if length <= radius and np.abs(step[is_rate]).max(initial=0) <= 3 * _LARGEST_LOG_STEP:
+            return np.where(is_rate, step.clip(-_LARGEST_LOG_STEP, _LARGEST_LOG_STEP), step), length
+        damping = 1.25 * damping + 0.005
+
+
+@dataclass
+class _Search:
+    task: Task
+    history: list[tuple[Array, Moments]] = field(default_factory=list)
+    simulations: int = 0
+
+    def sample(self, theta: Array, size: int) -> Batch | None:
+        self.simulations += size
+        return self.task.sample(theta, size)
+
+    def pool(self, theta: Array, latest: Equations) -> Equations:
+        free = self.task.free
+        # In standard errors, with an allowance for the many small differences of a large model.
+        reach = latest.whitener @ latest.jacobian / max(1, free.sum() / 10) ** 0.25
+        distances = np.array([np.linalg.norm(reach @ (theta - at)[free]) for at, _ in self.history])
+        return Equations(pooled(self.history, theta, distances), free)
+
+    def moved(self, theta: Array, step: Array) -> Array:
+        theta = theta.copy()
+        theta[self.task.free] += step
+        return np.minimum(theta, self.task.ceilings)
+
+    def run(self, rough: bool) -> Solution:
+        task, free = self.task, self.task.free
+        is_rate = np.isfinite(task.ceilings[free])
+        theta, size = task.start, first_size(free, task.ceilings)
+        if (batch := self.sample(theta, size)) is None:
+            raise NoSolution("runaway", np.array([], np.intp))
+        require_identified(batch.moments, free)
+        radius, pushes, precise_rounds = 0.4 * math.sqrt(batch.steps), np.zeros(len(theta)), 0
+        for _ in range(_MOST_ROUNDS):
+            check = Equations(batch.moments, free)
+            self.history.append((theta, batch.moments))
+            equations = self.pool(theta, check)
+            task.report(f"{self.simulations:,} simulations", check.ratio, theta)
+            if check.ratio < 3:
+                require_interior(batch.deviations[:, free])
+            arrived = equations.ratio < 2 * check.noise + 0.3
+            if arrived:
+                needed, have = _needed(equations, is_rate), equations.moments.size
+                if (rough and size >= 100) or (have >= needed and has_converged(check)):
+                    theta = self.moved(theta, _step(equations, radius, is_rate)[0])
+                    return Solution(theta, self.pool(theta, equations), check, self.simulations)
+                precise_rounds += size >= 0.3 * needed
+                size = _next_size(have, needed)
+            pushes = (pushes + 1) * (theta >= task.ceilings)
+            if pushes.max() >= 4:
+                raise NoSolution("unbounded", np.flatnonzero(pushes[free] >= 4))
+            if precise_rounds > _MOST_PRECISE_ROUNDS:
+                break
+            theta, batch, radius = self.advance(theta, equations, size, radius, is_rate)
+        drift = np.abs(theta - task.start)[free] * is_rate
+        raise NoSolution(
+            "wandering", np.array([drift.argmax() if drift.max() > 2 else np.abs(check.t_ratios).argmax()])
+        )
+
+    def advance(
+        self, theta: Array, equations: Equations, size: int, radius: float, is_rate: NDArray[np.bool_]
+    ) -> tuple[Array, Batch, float]:
+        """Take a step that does not make things clearly worse; gives the new point, its batch and radius."""
+        for attempt in range(12):
+            step, length = _step(equations, radius, is_rate)
+            if (batch := self.sample(trial := self.moved(theta, step), size)) is not None:
+                after = Equations(batch.moments, self.task.free)
+                ratio = np.linalg.norm(equations.whitener @ after.deviation)
+                if ratio < equations.ratio + 2 * min(after.noise, 1) + 0.1 * attempt:
+                    return trial, batch, radius if attempt else max(radius, 1.5 * length)
+            radius = length / 2.5
+        raise NoSolution("runaway", np.array([np.abs(equations.t_ratios).argmax()]))
+
+
+def first_size(free: NDArray[np.bool_], ceilings: Array) -> int:
+    return 24 + 2 * int((free & np.isinf(ceilings)).sum())
+
+
+def _next_size(have: float, needed: float) -> int:
+    """Grow fourfold; then finish in two batches, so that the last is simulated close to the solution."""
+    if have < needed / 12:
+        return int(4 * have)
+    return int(0.5 * needed - have if have < 0.3 * needed else max(1.08 * needed - have, 0.45 * needed))
+
+
+def solve(task: Task, rough: bool = False) -> Solution:
+    """`rough` stops within a fraction of a standard error. Raises NoSolution, whose culprits count free parameters."""
+    return _Search(task).run(rough)
