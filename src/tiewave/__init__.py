@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tiewave.api.panel import Panel as Panel
     from tiewave.api.saom import SAOM as SAOM
     from tiewave.data.notices import DataWarning as DataWarning
+    from tiewave.ergm.user_terms import ergm_term as ergm_term
 
 # Names load on first use, so that `tiewave --help` need not wait for numba and pandas.
 _HOMES = {
@@ -27,6 +28,7 @@ _HOMES = {
     "SAOM": "api.saom",
     "TERGM": "api.ergm",
     "datasets": "datasets",
+    "ergm_term": "ergm.user_terms",
     "interrupted": "api.fitting",
 }
 

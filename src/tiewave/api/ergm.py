@@ -1,0 +1,368 @@
+"""Exponential random graph models of one network, and of a series."""
+
+import copy
+from collections.abc import Hashable, Iterator, Mapping
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tiewave.api.arguments import checked_keywords, params_array, start_array
+from tiewave.api.fit import Fit
+from tiewave.api.fitting import run_fit
+from tiewave.api.model import Model
+from tiewave.api.panel import Panel
+from tiewave.api.simulation import Simulation, choose
+from tiewave.data.labels import Roster
+from tiewave.data.records import PanelData
+from tiewave.ergm import estimation, interpretation, simulation
+from tiewave.ergm.chains import RunawayError, Runner
+from tiewave.ergm.likelihood import log_likelihood
+from tiewave.ergm.reading import lags_of, read_constraints, read_items
+from tiewave.ergm.sampler import GIBBS, INFORMED
+from tiewave.ergm.specification import specify
+from tiewave.errors import FormulaError, ModelError, listing, unknown
+from tiewave.formula import parse
+from tiewave.inference.draws import Draws
+from tiewave.inference.estimate import Array, Estimate, Monitor
+from tiewave.inference.moments import Moments
+from tiewave.inference.workers import Workers, choose_seed, whole_number
+from tiewave.limits import MAX_SIMULATED_TIES, MAX_WAVES
+
+_SAMPLERS = {"informed": INFORMED, "gibbs": GIBBS}
+
+
+def _offsets(offset: Any) -> list[float]:
+    try:
+        values = np.array([] if offset is None else offset, float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.array([np.nan])
+    if values.ndim > 1 or np.isnan(values).any():
+        raise ModelError("offset is a list of numbers, one for each statistic inside offset(), in order.")
+    return values.tolist()
+
+
+def _wave_position(data: PanelData, wave: Hashable) -> int:
+    if (position := int(Roster(data.waves).find([wave])[0])) < 0:
+        raise ModelError(unknown("wave", wave, data.waves))
+    return position
+
+
+class _GraphModel(Model):
+    """What the ERGM and the TERGM share: they differ only in which waves are modelled."""
+
+    def __init__(
+        self, panel: Any, formula: str, constraints: str | None, offset: Any, **options: Any
+    ) -> None:
+        line, *others = parse(formula)
+        if others:
+            raise FormulaError(
+                f"A {type(self).__name__} has one dependent network, so its formula has one ~."
+            )
+        data = (panel if isinstance(panel, Panel) else Panel({line.left or "network": panel})).data
+        self.formula, self.dependent = formula, (choose("network", line.left, list(data.networks)),)
+        self.options = {**options, "constraints": constraints, "offset": _offsets(offset) or None}
+        self._specify(data, {})
+
+    def _specify(self, data: PanelData, levels: dict[Any, list[Any]]) -> None:
+        name, options = self.dependent[0], self.options
+        kind = data.networks[name].kind
+        items, bounds = (
+            read_items(parse(self.formula)[0].right, kind),
+            read_constraints(options["constraints"], kind),
+        )
+        self.groups = {None: data}
+        self._specification = found = specify(
+            data, name, items, bounds, self._wave(data), options["offset"] or [], levels
+        )
+        self.labels = found.labels[: found.count]
+        self.names = tuple(column.name for column in found.columns[: found.count])
+
+    def _wave(self, data: PanelData) -> int | None:
+        """The one modelled wave, or None for all that can be."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.formula.strip()!r})"
+
+    def statistics(self) -> pd.Series:
+        """The observed statistics, summed over the modelled waves. A missing tie counts as absent.
+
+        A term whose decay is estimated has two: its value at the starting decay, and its slope in the decay.
+        """
+        specification = self._specification
+        values = Runner(specification).observed(specification.neutral).sum(axis=0)
+        return pd.Series(values[: specification.count], list(self.labels), name="statistic")
+
+    def extended(self, terms: str) -> Self:
+        """This model with more terms, on the same waves."""
+        line = parse(self.formula)[0]
+        formula = f"`{self.dependent[0]}` ~ {line.right.text} + {terms}"
+        larger = self.build(self.groups, formula, self.options)
+        if (
+            max(larger._lags(), default=0) > max(self._lags(), default=0)
+            and self._wave(self.groups[None]) is None
+        ):
+            raise ModelError(
+                f"{terms} looks further back than the model does, so it would change the modelled waves."
+            )
+        return larger
+
+    def _on(self, groups: Mapping[Any, PanelData]) -> Self:
+        changed = copy.copy(self)
+        changed._specify(groups[None], dict(self._specification.recipe.levels))
+        return changed
+
+    def _lags(self) -> tuple[int, ...]:
+        return tuple(sorted(set.union(*lags_of(self._specification.recipe.items))))
+
+    def _simulate(self, params: Any, nsim: int, *arguments: Any, **options: Any) -> Simulation:
+        given = dict(zip(self.labels, self._specification.given, strict=False))
+        values = params_array(
+            self.labels, params, {label: x for label, x in given.items() if not np.isnan(x)}
+        )
+        return Simulation(self, values, nsim, *arguments, **options)
+
+    def _draws(
+        self,
+        params: Array,
+        nsim: int,
+        seed: int,
+        workers: Workers,
+        keep: bool,
+        sampler: str,
+        waves: range | None,
+    ) -> Iterator[Draws]:
+        mode = _SAMPLERS[choose("sampler", sampler, list(_SAMPLERS))]
+        arguments = (self._specification, self._specification.padded(params), nsim, seed, workers, mode, keep)
+        try:
+            yield from (
+                simulation.draw(*arguments) if waves is None else simulation.draw_forward(*arguments, waves)
+            )
+        except RunawayError:
+            raise ModelError(
+                f"A simulated network grew past {MAX_SIMULATED_TIES:,} ties and ten times the observed number, "
+                "which is the limit. Lower the coefficient of edges, or of the term that makes the model degenerate."
+            ) from None
+
+    def _fit(
+        self, options: dict[str, Any], seed: int | None, start: Any, workers: Workers, progress: bool | None
+    ) -> Fit:
+        method, precision = choose("method", options["method"], ["mle", "mple"]), options["precision"]
+        mode = _SAMPLERS[choose("sampler", options["sampler"], list(_SAMPLERS))]
+        if not isinstance(precision, float) or not 0.001 <= precision <= 0.5:
+            raise ModelError(
+                f"precision is a share of a standard error from 0.001 to 0.5, not {precision!r}."
+            )
+        seed, values = choose_seed(seed), start_array(self.labels, start)
+
+        def estimator(monitor: Monitor) -> Estimate:
+            def report(stage: str, ratio: float | None = None, state: Estimate | None = None) -> None:
+                monitor(stage, ratio, state and replace(state, options=options))
+
+            with workers:
+                found = estimation.estimate(
+                    self._specification,
+                    method,
+                    values,
+                    precision=precision,
+                    replicates=options.get("replicates", 0),
+                    mode=mode,
+                    seed=seed,
+                    workers=workers,
+                    monitor=report,
+                )
+            return replace(found, options=options)
+
+        return run_fit(self, estimator, progress=progress)
+
+    def _covariance(self, estimate: Estimate) -> Array:
+        with Workers() as workers:
+            return estimation.simulated_covariance(self._specification, estimate, workers)
+
+    def _log_likelihood(self, estimate: Estimate) -> tuple[float, float]:
+        specification = self._specification
+        if estimate.method.startswith(estimation.PSEUDO) and not specification.independent.all():
+            raise ModelError(
+                'A pseudo-likelihood is no likelihood, and gives no AIC or BIC. Fit with method="mle".'
+            )
+        time = float(estimate.extras.get("sweeps", [8.0])[0])
+        with Workers() as workers:
+            return log_likelihood(
+                Runner(specification), specification.padded(estimate.params), time, estimate.seed, workers
+            )
+
+    def _period_moments(
+        self, params: Array, nsim: int, seed: int, workers: Workers, **options: Any
+    ) -> Moments:
+        return simulation.block_moments(
+            self._specification, self._specification.padded(params), nsim, seed, workers
+        )
+
+    def _tie_probabilities(self, params: Array) -> pd.DataFrame:
+        return interpretation.tie_probabilities(self._specification, self._specification.padded(params))
+
+    def _marginal_effects(self, params: Array) -> Array:
+        return interpretation.marginal_effects(self._specification, self._specification.padded(params))
+
+
+class ERGM(_GraphModel):
+    """An exponential random graph model of one network: `ERGM(panel, "friends ~ edges + mutual")`.
+
+    panel: a `Panel`, or one graph or matrix.
+    wave: the label of the wave to model, if there are several.
+    constraints: degree bounds, such as "bd(maxout=6)".
+    offset: the coefficients of the terms inside `offset()`, in order.
+    """
+
+    @checked_keywords
+    def __init__(
+        self,
+        panel: Any,
+        formula: str,
+        *,
+        wave: Hashable = None,
+        constraints: str | None = None,
+        offset: Any = None,
+    ) -> None:
+        super().__init__(
+            panel, formula, constraints, offset, wave=wave.item() if isinstance(wave, np.generic) else wave
+        )
+
+    def _wave(self, data: PanelData) -> int:
+        if self.options["wave"] is not None:
+            return _wave_position(data, self.options["wave"])
+        if len(data.waves) > 1:
+            raise ModelError(
+                f"Say which wave to model, with wave= ({listing(data.waves)}); or use TERGM for all."
+            )
+        return 0
+
+    @checked_keywords
+    def fit(
+        self,
+        *,
+        method: str = "mle",
+        seed: int | None = None,
+        start: Any = None,
+        precision: float = 0.07,
+        sampler: str = "informed",
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> Fit:
+        """Maximum likelihood, or with `method="mple"` maximum pseudo-likelihood.
+
+        precision: the largest Monte Carlo error of an estimate, in standard errors.
+        sampler: "informed" Metropolis-Hastings, or the far slower "gibbs".
+        """
+        options = {"method": method, "precision": precision, "sampler": sampler}
+        return self._fit(options, seed, start, Workers(workers, executor), progress)
+
+    @checked_keywords
+    def simulate(
+        self,
+        params: Any,
+        nsim: int = 1,
+        *,
+        seed: int | None = None,
+        sampler: str = "informed",
+        keep: bool = False,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> Simulation:
+        """Nearly independent draws at these parameters, given by name or in order."""
+        return self._simulate(params, nsim, seed, workers, executor, keep=keep, sampler=sampler)
+
+    @checked_keywords
+    def _draw(  # type: ignore[override]
+        self, params: Array, nsim: int, seed: int, workers: Workers, *, keep: bool, sampler: str = "informed"
+    ) -> Iterator[Draws]:
+        return self._draws(params, nsim, seed, workers, keep, sampler, None)
+
+
+class TERGM(_GraphModel):
+    """A temporal ERGM: each wave given the earlier ones, as in `TERGM(panel, "friends ~ edges + memory()")`.
+
+    panel: a `Panel`, or a list of graphs or matrices. `constraints` and `offset` are as for `ERGM`.
+    """
+
+    @checked_keywords
+    def __init__(
+        self, panel: Any, formula: str, *, constraints: str | None = None, offset: Any = None
+    ) -> None:
+        super().__init__(panel, formula, constraints, offset)
+
+    @checked_keywords
+    def fit(
+        self,
+        *,
+        method: str = "mle",
+        replicates: int = 1000,
+        seed: int | None = None,
+        start: Any = None,
+        precision: float = 0.07,
+        sampler: str = "informed",
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> Fit:
+        """Maximum likelihood, whose intervals hold their level for any number of waves.
+
+        `method="mple"` is the pooled pseudo-likelihood: with enough waves it has `replicates` bootstrap resamples
+        of them, and else simulated standard errors. The other options are as for `ERGM.fit`.
+        """
+        replicates = whole_number("replicates", replicates, 20)
+        options = {"method": method, "replicates": replicates, "precision": precision, "sampler": sampler}
+        return self._fit(options, seed, start, Workers(workers, executor), progress)
+
+    @checked_keywords
+    def simulate(
+        self,
+        params: Any,
+        nsim: int = 1,
+        *,
+        seed: int | None = None,
+        wave: Hashable = None,
+        steps: int | None = None,
+        sampler: str = "informed",
+        keep: bool = False,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> Simulation:
+        """Draws of each modelled wave, given the observed ones before it.
+
+        With `wave`, the data stop there, and each later wave is drawn given the drawn ones: `steps` of them, by
+        default up to the panel's last. Past that, the covariates and actors stay as they last were.
+        """
+        return self._simulate(
+            params, nsim, seed, workers, executor, keep=keep, wave=wave, steps=steps, sampler=sampler
+        )
+
+    @checked_keywords
+    def _draw(  # type: ignore[override]
+        self,
+        params: Array,
+        nsim: int,
+        seed: int,
+        workers: Workers,
+        *,
+        keep: bool,
+        wave: Hashable = None,
+        steps: int | None = None,
+        sampler: str = "informed",
+    ) -> Iterator[Draws]:
+        waves, data = None, self.groups[None]
+        if wave is not None or steps is not None:
+            first = len(data.waves) if wave is None else _wave_position(data, wave) + 1
+            if first < (lag := max(self._lags(), default=0)):
+                raise ModelError(
+                    f"The model looks back {lag} waves, so start from wave {data.waves[lag - 1]} or later."
+                )
+            count = max(len(data.waves) - first, 1) if steps is None else whole_number("steps", steps, 1)
+            if count > MAX_WAVES:
+                raise ModelError(f"steps is {count:,}; the limit is {MAX_WAVES:,}.")
+            waves = range(first, first + count)
+        return self._draws(params, nsim, seed, workers, keep, sampler, waves)

@@ -1,0 +1,115 @@
+"""Choosing the estimator and its standard errors."""
+
+import numpy as np
+
+from tiewave.ergm.chains import Runner
+from tiewave.ergm.mcmle import maximum_likelihood
+from tiewave.ergm.pseudolikelihood import maximum_pseudolikelihood
+from tiewave.ergm.specification import Specification
+from tiewave.ergm.uncertainty import FEWEST_RESAMPLED, bootstrap, sandwich
+from tiewave.errors import ModelError
+from tiewave.inference.estimate import Array, Estimate, Monitor
+from tiewave.inference.workers import Workers
+
+EXACT, PSEUDO = "exact maximum likelihood", "maximum pseudo-likelihood"
+_MOST_FAILED = 0.01  # of the bootstrap replicates: more would move the ends of a 95% interval
+
+
+def _check(runner: Runner, params: Array) -> None:
+    specification = runner.specification
+    offsets = np.array([column.offset for column in specification.columns])
+    if (unset := offsets & np.isnan(specification.given)).any():
+        raise ModelError(f"Give the coefficient of {specification.named(unset)} with offset=[...].")
+    if not any(block.observations for block in specification.blocks):
+        raise ModelError("No pair is left to model: each is missing or structural.")
+    observed = runner.observed(params).sum(axis=0)
+    held = runner.bare(params)
+    bounds = np.arange(len(params)) >= specification.count
+    # A missing tie counts as absent here, and may well be what an actor needs to reach a minimum.
+    minima = np.array([label.startswith("bd(min") for label in specification.labels])
+    if (broken := bounds & (observed > 0) & ~(minima & specification.has_missing)).any():
+        raise ModelError(f"The observed network breaks {specification.named(broken)}. Loosen the bound.")
+    forbidden = (
+        offsets & specification.independent & (specification.given == -np.inf) & (observed > held + 1e-9)
+    )
+    if forbidden.any():
+        raise ModelError(
+            f"The offset -inf of {specification.named(forbidden)} forbids ties that were observed."
+        )
+
+
+def _pseudo(
+    runner: Runner, start: Array, replicates: int, seed: int, workers: Workers, monitor: Monitor
+) -> Estimate:
+    """Without `replicates`, a dyad-independent model has its exact covariance, and another one a sandwich later."""
+    specification = runner.specification
+    params, fit = maximum_pseudolikelihood(runner, start)
+    exact, blocks = specification.independent.all(), len(specification.blocks)
+    notes = []
+    if specification.has_missing and not exact:
+        notes.append(
+            'Missing ties count as absent in other pairs\' change statistics; method="mle" avoids that.'
+        )
+    if specification.recipe.bounds:
+        notes.append(
+            'The pseudo-likelihood ignores the degree bounds, which biases it; method="mle" does not.'
+        )
+    if replicates and blocks >= FEWEST_RESAMPLED and fit.free.any():
+        slopes = np.where(fit.free, specification.slopes(params), 1.0)
+        deviations = bootstrap(fit, replicates, seed, workers, monitor) / slopes
+        failed = np.isnan(deviations).any(axis=1)
+        lacking = f"{failed.sum():,} of {replicates:,} resamples of the waves have no finite estimate"
+        if failed.mean() <= _MOST_FAILED:
+            notes.append(
+                f"Intervals are percentiles of {replicates:,} resamples of the {blocks} modelled waves, widened for "
+                f"their small number.{f' {lacking}, and are left out.' * bool(failed.any())}"
+            )
+            spread, draws = np.atleast_2d(np.cov(deviations[~failed].T)), params + deviations[~failed]
+            method = f"{PSEUDO}, bootstrapped"
+            count = specification.count
+            return specification.estimate(
+                params, fit.free, method, seed, notes, covariance=spread, replicates=draws[:, :count]
+            )
+        notes.append(f"There is no bootstrap, because {lacking}.")
+    elif replicates:
+        notes.append(
+            f"There is no bootstrap: resampling fewer than {FEWEST_RESAMPLED} waves gives intervals that are too short."
+        )
+    if exact or not fit.free.any():
+        return specification.estimate(
+            params, fit.free, EXACT if exact else PSEUDO, seed, notes, covariance=fit.covariance
+        )
+    notes.append("Standard errors are a sandwich estimate, from networks simulated at the estimate.")
+    return specification.estimate(params, fit.free, PSEUDO, seed, notes)
+
+
+def estimate(
+    specification: Specification,
+    method: str,
+    start: Array,
+    *,
+    precision: float,
+    replicates: int,
+    mode: int,
+    seed: int,
+    workers: Workers,
+    monitor: Monitor,
+) -> Estimate:
+    """`start` is NaN where the user gave none."""
+    runner, start, given = Runner(specification), specification.padded(start), specification.given
+    params = np.where(np.isnan(given), np.where(np.isnan(start), specification.neutral, start), given)
+    _check(runner, params)
+    if method == "mple":
+        return _pseudo(runner, params, replicates, seed, workers, monitor)
+    if specification.independent.all():
+        return _pseudo(runner, params, 0, seed, workers, monitor)
+    return maximum_likelihood(runner, params, ~np.isnan(start), precision, seed, workers, monitor, mode)
+
+
+def simulated_covariance(specification: Specification, found: Estimate, workers: Workers) -> Array:
+    """The sandwich covariance of a pseudo-likelihood estimate."""
+    params, count = specification.padded(found.params), specification.count
+    free = np.concatenate([~found.fixed, np.zeros(specification.recipe.bounds, bool)])
+    slopes = np.where(free, specification.slopes(params), 1.0)
+    covariance = sandwich(Runner(specification), params, free, found.seed, workers)
+    return (covariance / np.outer(slopes, slopes))[:count, :count]
