@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from tiewave.api.fitting import interrupted as interrupted
     from tiewave.api.panel import Network as Network
     from tiewave.api.panel import Panel as Panel
+    from tiewave.api.power import power as power
+    from tiewave.api.power import simulate_panel as simulate_panel
+    from tiewave.api.read import read_attributes as read_attributes
+    from tiewave.api.read import read_dyads as read_dyads
+    from tiewave.api.read import read_network as read_network
     from tiewave.api.saom import SAOM as SAOM
     from tiewave.data.notices import DataWarning as DataWarning
     from tiewave.ergm.user_terms import ergm_term as ergm_term
@@ -28,6 +33,11 @@ _HOMES = {
     "SAOM": "api.saom",
     "TERGM": "api.ergm",
     "datasets": "datasets",
+    "read_attributes": "api.read",
+    "read_dyads": "api.read",
+    "read_network": "api.read",
+    "power": "api.power",
+    "simulate_panel": "api.power",
     "ergm_term": "ergm.user_terms",
     "interrupted": "api.fitting",
 }

@@ -11,3 +11,4 @@ MAX_CYCLE_LENGTH = 8
 MAX_SIMULATED_TIES = 2_000_000  # in one ERGM draw, or ten times the observed number if that is more
 MAX_LISTED_PAIRS = 20_000_000  # rows of a table of tie probabilities
 MAX_LISTED_VALUES = 100_000_000  # pairs of actors times numbers for each, where a result lists every pair
+MAX_TABLE_CELLS = 200_000_000

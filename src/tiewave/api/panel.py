@@ -3,10 +3,13 @@
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, Self
 
+from tiewave.api.arguments import checked_keywords
 from tiewave.data.build import build_panel
 from tiewave.data.coding import Coding, TieRule
 from tiewave.data.networks import Relation
+from tiewave.data.notices import noting
 from tiewave.data.records import PanelData
+from tiewave.data.select import places_of, split, with_actors, with_waves
 from tiewave.errors import listing
 
 
@@ -20,8 +23,12 @@ class Network:
     missing: the values that mean missing, besides NaN.
     structural: whether 10 and 11 are structural zero and one, where `ties` leaves that in doubt.
     symmetrize: make it undirected, with a tie where `"either"` reports one, or where `"both"` do.
+    no_answer: whose outgoing ties are missing. A list of actors, a dict of such lists by wave, the name of a
+        0/1 attribute, True for all who name nobody, or False for none.
+    unknown: `"drop"` leaves out, with a warning, the ties of anyone who is not on the roster.
     """
 
+    @checked_keywords
     def __init__(
         self,
         waves: Any,
@@ -32,18 +39,31 @@ class Network:
         missing: float | Collection[float] = (),
         structural: bool | None = None,
         symmetrize: str | None = None,
+        no_answer: Any = None,
+        unknown: str = "error",
     ) -> None:
-        self.relation = Relation(waves, directed, two_mode, Coding(ties, missing, structural), symmetrize)
+        coding = Coding(ties, missing, structural)
+        self.relation = Relation(waves, directed, two_mode, coding, symmetrize, no_answer, unknown)
+
+
+def _relations(networks: Any) -> dict[str, Relation]:
+    if not isinstance(networks, Mapping):
+        networks = {} if networks is None else {"network": networks}
+    return {
+        name: network.relation if isinstance(network, Network) else Relation(network)
+        for name, network in networks.items()
+    }
 
 
 class Panel:
     """Networks, attributes and dyadic covariates of one set of actors, at one or more waves.
 
     networks: by name, a `Network` or whatever that takes as waves.
-    attributes: by name, a value per actor, or a row per actor with a value per wave or per period; or one data
-        frame with a column for each. Node attributes of graphs are added.
+    attributes: by name, a value per actor, or a row per actor with a value per wave or per period; or one
+        data frame with a column for each. Node attributes of graphs are added.
     dyads: by name, one matrix, or a list with one per wave or per period.
-    present: per actor, a list of (join, leave) times on the scale 1..waves; or a Boolean table, actors by waves.
+    present: per actor, a list of (join, leave) times on the scale 1..waves; or a Boolean table of actors by
+        waves, or the name of an attribute that is one.
     alter_attributes: attributes of the second mode of a two-mode network.
     waves: labels for the waves; 1, 2, 3, ... by default.
     actors, alters: their labels, in the order of any input that has none.
@@ -53,6 +73,7 @@ class Panel:
 
     data: PanelData
 
+    @checked_keywords
     def __init__(
         self,
         networks: Any = None,
@@ -65,14 +86,8 @@ class Panel:
         actors: Iterable[Hashable] | None = None,
         alters: Iterable[Hashable] | None = None,
     ) -> None:
-        if not isinstance(networks, Mapping):
-            networks = {} if networks is None else {"network": networks}
-        relations = {
-            name: network.relation if isinstance(network, Network) else Relation(network)
-            for name, network in networks.items()
-        }
         self.data = build_panel(
-            relations,
+            _relations(networks),
             attributes,
             dyads,
             present=present,
@@ -88,6 +103,29 @@ class Panel:
         panel = cls.__new__(cls)
         panel.data = data
         return panel
+
+    @classmethod
+    def groups(
+        cls, by: str, networks: Any = None, attributes: Any = None, dyads: Any = None, **options: Any
+    ) -> dict[Hashable, Self]:
+        """`Panel(...).split(by)`, without ever storing missing ties between the groups."""
+        with noting():
+            return cls.from_data(
+                checked_keywords(build_panel)(_relations(networks), attributes, dyads, by=by, **options)
+            ).split(by)
+
+    def split(self, by: str) -> dict[Hashable, Self]:
+        """A panel for each value of an attribute. Ties between groups are left out, with a warning."""
+        return {label: self.from_data(part) for label, part in split(self.data, by).items()}
+
+    def select(self, actors: Iterable[Any] | None = None, *, waves: Iterable[Any] | None = None) -> Self:
+        """Some of the actors (by label, or a Boolean for each) and some of the waves."""
+        data = self.data
+        if actors is not None:
+            data = with_actors(data, places_of(actors, data.actors, "actor"))
+        if waves is not None:
+            data = with_waves(data, places_of(waves, data.waves, "wave"))
+        return self.from_data(data)
 
     @property
     def actors(self) -> tuple[Hashable, ...]:

@@ -6,18 +6,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from tiewave.data.covariates import Attribute, as_attributes, attribute_data, carried, dyad_data
+from tiewave.data.covariates import (
+    Attribute,
+    AttributeTable,
+    as_attribute,
+    as_attributes,
+    attribute_data,
+    carried,
+    dyad_data,
+    gathered,
+)
 from tiewave.data.frames import as_pandas
-from tiewave.data.labels import Labels, Roster, checked, is_shuffled_count, key, keys, union
+from tiewave.data.labels import Labels, Roster, keys
 from tiewave.data.matrices import Matrix, as_matrix, as_series, check_wave_count
 from tiewave.data.networks import Relation, listed, network_data, settled
 from tiewave.data.notices import notice, noting
+from tiewave.data.placing import Placer
 from tiewave.data.presence import as_table, from_table, presence
 from tiewave.data.records import PanelData
-from tiewave.errors import DataError, listing
-
-Axis = tuple[Labels | None, int]  # labels, if any, and length
+from tiewave.data.rosters import rosters, stated
+from tiewave.data.select import memberships, places_of
+from tiewave.errors import DataError, listing, unknown
 
 
 def build_panel(
@@ -30,34 +41,47 @@ def build_panel(
     waves: Iterable[Any] | None = None,
     actors: Iterable[Any] | None = None,
     alters: Iterable[Any] | None = None,
+    by: str | None = None,
 ) -> PanelData:
+    """`by` names the attribute by which the result is going to be split."""
     with noting() as notes:
         relations = {name: settled(relation, f"Network {name!r}") for name, relation in relations.items()}
         of_actors = as_attributes(attributes, "attribute")
         of_alters = as_attributes(alter_attributes, "alter attribute")
         if not isinstance(dyads, Mapping | None):
             raise DataError('Give the dyadic covariates by name, as in dyads={"distance": matrix}.')
-        _check_names(relations, of_actors, dyads or {}, of_alters)
         if not relations and not of_actors:
             raise DataError("A panel needs at least one network or attribute.")
         labels = _wave_labels(waves, relations, of_actors)
+        if isinstance(as_pandas(attributes), pd.DataFrame | AttributeTable):
+            of_actors = gathered(of_actors, labels)
+        if isinstance(as_pandas(alter_attributes), pd.DataFrame | AttributeTable):
+            of_alters = gathered(of_alters, labels)
+        _check_names(relations, of_actors, dyads or {}, of_alters)
         relations = {name: _in_order(relation, labels, name) for name, relation in relations.items()}
         of_pairs = {name: _dyad_matrices(source, labels, name) for name, source in (dyads or {}).items()}
-        first, second = _rosters(relations, of_actors, of_alters, of_pairs, actors, alters)
-        networks = {
-            name: network_data(relation, first, second, labels, f"Network {name!r}")
-            for name, relation in relations.items()
-        }
-        spans = _presence(present, relations, first, labels)
-        there = as_table(spans, len(first), len(labels))
+        first, second = rosters(relations, of_actors, of_alters, of_pairs, actors, alters)
+
         taken = {*relations, *of_pairs}
         on_rows = [[(w.rows, w.row_attributes) for w in r.waves] for r in relations.values()]
         on_columns = [[(w.columns, w.column_attributes) for w in r.waves] for r in relations.values()]
+        columns = _attributes(of_actors, on_rows, taken, first, labels)
+        groups = None if by is None else memberships(columns, by, first.labels)[0]
+        away = _away(getattr(attributes, "listed", None), first, labels)
+        networks = {}
+        for name, relation in relations.items():
+            targets = second if relation.two_mode else first
+            placer = Placer(first, targets, relation.coding, relation.unknown == "drop", groups)
+            no_answer = _no_answer(relation.no_answer, columns, first, labels)
+            networks[name] = network_data(relation, placer, labels, no_answer, away, f"Network {name!r}")
+        spans = _presence(_named(present, columns), relations, first, labels)
+        from_reading = [note for relation in relations.values() for note in relation.notes]
+        there = as_table(spans, len(first), len(labels))
         return PanelData(
             actors=first.labels,
             waves=labels,
             networks=networks,
-            attributes=_attributes(of_actors, on_rows, taken, first, labels),
+            attributes=columns,
             dyads={
                 name: dyad_data(matrices, first, second, labels, there, f"The dyadic covariate {name!r}")
                 for name, matrices in of_pairs.items()
@@ -65,7 +89,7 @@ def build_panel(
             alters=second.labels,
             alter_attributes=_attributes(of_alters, on_columns, taken, second, labels),
             present=spans,
-            notes=tuple(notes),
+            notes=tuple(dict.fromkeys([*from_reading, *notes])),
         )
 
 
@@ -84,26 +108,21 @@ def _wave_labels(
 ) -> Labels:
     counts = {name: len(relation.waves) for name, relation in relations.items()}
     if len(set(counts.values())) > 1:
+        found = listing(f"{name} has {count}" for name, count in counts.items())
         raise DataError(
-            f"The networks differ in their number of waves: {listing(f'{k} has {v}' for k, v in counts.items())}. "
-            "A network that was observed once can be a covariate, in dyads=."
+            f"The networks differ in their number of waves: {found}. A network that was observed once can be "
+            "a covariate, in dyads=."
         )
     count = max(counts.values() or [attribute.values.shape[1] for attribute in attributes.values()])
     check_wave_count(count, "The panel")
     if given is None:
-        own = (relation.labels for relation in relations.values() if relation.labels)
-        return next(own, tuple(range(1, count + 1)))
-    labels = _stated(given, "waves")
+        own = [relation.labels for relation in relations.values() if relation.labels]
+        own += [a.columns for a in attributes.values() if a.by_wave and a.columns and len(a.columns) == count]
+        return own[0] if own else tuple(range(1, count + 1))
+    labels = stated(given, "waves")
     if relations and len(labels) != count:
         raise DataError(f"waves= has {len(labels)} labels, but the networks have {count} waves.")
     return labels
-
-
-def _stated(given: Any, option: str) -> Labels:
-    given = as_pandas(given)
-    if isinstance(given, str | pd.DataFrame) or not isinstance(given, Iterable):
-        raise DataError(f"{option}= must be a list of labels.")
-    return checked(given, f"{option}=")
 
 
 def _by_wave(items: Sequence[Any], own: Labels | None, waves: Labels, where: str) -> list[Any]:
@@ -126,52 +145,36 @@ def _dyad_matrices(source: Any, waves: Labels, name: str) -> list[Matrix]:
     return [as_matrix(item, where) for item in _by_wave(items, own, waves, where)]
 
 
-def _rosters(
-    relations: Mapping[str, Relation],
-    of_actors: Mapping[str, Attribute],
-    of_alters: Mapping[str, Attribute],
-    of_pairs: Mapping[str, list[Matrix]],
-    actors: Any,
-    alters: Any,
-) -> tuple[Roster, Roster]:
-    waves = [wave for relation in relations.values() for wave in relation.waves]
-    first: list[Axis] = [(wave.rows, wave.values.shape[0]) for wave in waves]
-    first += [(wave.columns, wave.values.shape[1]) for wave in waves if wave.columns and not wave.two_mode]
-    second: list[Axis] = [(wave.columns, wave.values.shape[1]) for wave in waves if wave.two_mode]
-    if of_alters and not second:
-        raise DataError("alter_attributes describe the second mode, but no network is two-mode.")
-    covariates: list[Axis] = [(a.rows, len(a.values)) for a in of_actors.values()]
-    covariates += [(m.rows, m.values.shape[0]) for matrices in of_pairs.values() for m in matrices]
-    roster = _roster(actors, first, covariates, "actor")
-    if not len(roster):
-        raise DataError("The panel has no actors.")
-    if not second:
-        return roster, Roster((), "alter")
-    return roster, _roster(alters, second, [(a.rows, len(a.values)) for a in of_alters.values()], "alter")
+def _named(given: Any, attributes: Mapping[str, Any]) -> Any:
+    """The attribute that an option names, or else the option itself."""
+    if not isinstance(given, str):
+        return given
+    if given not in attributes:
+        raise DataError(unknown("attribute", given, attributes))
+    return Attribute(attributes[given])
 
 
-def _roster(given: Any, networks: list[Axis], covariates: list[Axis], noun: str) -> Roster:
-    if given is not None:
-        return Roster(_stated(given, f"{noun}s"), noun, stated=True)
-    in_networks = [labels for labels, _ in networks if labels is not None]
-    in_covariates = list(dict.fromkeys(labels for labels, _ in covariates if labels is not None))
-    if not in_networks and not in_covariates:
-        return Roster(tuple(range((networks or covariates)[0][1])), noun)
-    labels = checked(union(in_networks or in_covariates[:1]), "The panel")
-    if any(own is None for own, _ in networks + covariates):
-        # Input without labels follows the order of the rest, so the rest must leave no doubt about it.
-        rivals = [] if in_networks else in_covariates[1:]
-        order = list(map(key, labels))
-        if is_shuffled_count(labels) or any(
-            list(map(key, other)) != order and keys(other) == set(order) for other in rivals
-        ):
-            raise DataError(
-                f"Some of the data have no {noun} labels, and the labels of the rest ({listing(labels, 5)}) leave "
-                f"their order in doubt. Label everything, or give the order of the unlabelled rows in {noun}s=."
-            )
-    if networks and not in_networks and len(labels) != networks[0][1]:
-        raise DataError(f"The networks have {networks[0][1]} {noun}s, but the covariates have {len(labels)}.")
-    return Roster(labels, noun)
+def _away(listed: Any, actors: Roster, waves: Labels) -> NDArray[np.bool_]:
+    """By wave, who has no row in a table of attributes that has rows per wave."""
+    if listed is None or listed.shape[1] != len(waves):
+        return np.zeros((len(waves), len(actors)), bool)
+    return attribute_data(as_attribute(listed, "listed"), actors, waves, "The table of attributes").T == 0
+
+
+def _no_answer(given: Any, attributes: Mapping[str, Any], actors: Roster, waves: Labels) -> list[Any]:
+    """By wave: None, True, False, or a flag per actor."""
+    given = _named(given, attributes)
+    if given is None or isinstance(given, bool):
+        return [given] * len(waves)
+    if isinstance(given, Attribute):
+        if given.values.shape[1] not in (1, len(waves)) or not np.isin(given.values, (0, 1)).all():
+            raise DataError("An attribute named in no_answer= must be 0 or 1 for every actor and wave.")
+        return list(np.broadcast_to(given.values == 1, (len(actors), len(waves))).T)
+    flags = np.zeros((len(waves), len(actors)), bool)
+    for wave, who in (given if isinstance(given, Mapping) else dict.fromkeys(waves, given)).items():
+        if np.size(who):
+            flags[places_of([wave], waves, "wave"), places_of(who, actors.labels, "actor")] = True
+    return list(flags)
 
 
 def _presence(given: Any, relations: Mapping[str, Relation], actors: Roster, waves: Labels) -> Any:
@@ -184,8 +187,9 @@ def _presence(given: Any, relations: Mapping[str, Relation], actors: Roster, wav
     for wave, there in zip(waves, table.T, strict=True):
         if not there.all():
             notice(
-                f"Wave {wave} does not list {actors.names(np.flatnonzero(~there))}, who count as absent then. "
-                "If they are isolates, add them to that wave; if they only gave no answer, set present=."
+                f"Wave {wave} does not list {actors.names(np.flatnonzero(~there))}, who count as absent "
+                "then. If they are isolates, add them to that wave; if they only gave no answer, set "
+                "present=."
             )
     return from_table(table)
 

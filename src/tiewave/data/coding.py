@@ -55,9 +55,9 @@ class Coding:
             codes = np.where(np.isin(seen, _STRUCTURAL), seen, codes)
         if self.ties is None and not codes.all():
             raise DataError(
-                f"{where} holds the values {_listed(seen[codes == 0])}, but a tie is 0 or 1 (NaN is missing; 10 "
-                'and 11 are structural). Say which values are ties, as in tw.Network(waves, ties=">= 1") '
-                "or ties=[1, 2], and which mean missing, as in missing=[9]."
+                f"{where} holds the values {_listed(seen[codes == 0])}, but a tie is 0 or 1 (NaN is missing; "
+                "10 and 11 are structural). Say which values are ties, as in "
+                'tw.Network(waves, ties=">= 1") or ties=[1, 2], and which mean missing, as in missing=[9].'
             )
         if len(seen) and not codes.any():
             raise DataError(f"{where} has no value that ties= picks: it holds {_listed(seen)}.")

@@ -1,7 +1,7 @@
 """Attributes of actors and covariates of pairs, in the panel's order."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tiewave.data.frames import as_array, as_pandas, axis_labels, blanks, split_labels
-from tiewave.data.labels import Labels, Roster, checked, keys, union
+from tiewave.data.labels import Labels, Roster, checked, keys, numbered, series_numbers, union
 from tiewave.data.matrices import Matrix
+from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing
 
 
@@ -24,6 +25,27 @@ class Attribute:
     values: NDArray[Any]
     rows: Labels | None = None
     columns: Labels | None = None
+    by_wave: bool = False  # the columns are waves' labels, and must match the panel's
+
+
+class AttributeTable(dict[str, Any]):
+    """Attributes from a table, by name. A panel takes smoke1, smoke2, ... as one changing attribute.
+
+    `ids` are its actors. If it had a row per actor and wave, `listed` says who had one when.
+    """
+
+    ids: pd.Index | None = None
+    listed: pd.DataFrame | None = None
+
+    def __or__(self, other: Any) -> "AttributeTable":  # type: ignore[override]
+        if twice := set(self) & set(other):
+            raise DataError(f"Two tables have the attribute {listing(sorted(twice))}. Choose with columns=.")
+        both = AttributeTable({**self, **other})
+        both.ids = getattr(other, "ids", None) if self.ids is None else self.ids
+        both.listed = getattr(other, "listed", None) if self.listed is None else self.listed
+        return both
+
+    __ior__ = __or__  # type: ignore[assignment]
 
 
 def as_attributes(source: Any, noun: str) -> dict[str, Attribute]:
@@ -45,6 +67,7 @@ def as_attributes(source: Any, noun: str) -> dict[str, Attribute]:
 def as_attribute(source: Any, where: str) -> Attribute:
     source = as_pandas(source)
     rows = columns = None
+    by_wave = False
     if isinstance(source, Attribute):
         return source
     if (
@@ -60,11 +83,11 @@ def as_attribute(source: Any, where: str) -> Attribute:
     elif isinstance(source, pd.DataFrame):
         all_text = all(dtype.kind not in "biuf" for dtype in source.dtypes)
         rows, source = split_labels(source, where, numeric=not all_text)
-        columns = tuple(source.columns)
+        columns, by_wave = tuple(source.columns), source.columns.name == "wave"
     values = as_array(source, where)
     if values.ndim not in (1, 2) or not values.size:
         raise DataError(f"{where} needs a value per actor, or a row per actor with a value per wave.")
-    return Attribute(typed(values, where).reshape(len(values), -1), rows, columns)
+    return Attribute(typed(values, where).reshape(len(values), -1), rows, columns, by_wave)
 
 
 def joined(waves: Sequence[Attribute], where: str) -> Attribute:
@@ -75,6 +98,21 @@ def joined(waves: Sequence[Attribute], where: str) -> Attribute:
     for place, wave in enumerate(waves):
         values[roster.place(wave.rows, len(wave.values), where, needed=False), place] = wave.values[:, 0]
     return Attribute(typed(values, where), roster.labels if labelled else None)
+
+
+def gathered(attributes: Mapping[str, Attribute], waves: Labels) -> dict[str, Attribute]:
+    """The columns of a wide table, with those that are numbered as the waves are put together."""
+    series: dict[str, dict[int, str]] = {}
+    for name, attribute in attributes.items():
+        if (parts := numbered(name)) and parts[0] and parts[0] not in attributes and not attribute.columns:
+            series.setdefault(parts[0], {})[parts[1]] = name
+    result = dict(attributes)
+    for stem, names in series.items():
+        if len(waves) > 1 and keys(names) in (keys(waves), keys(range(1, len(waves) + 1))):
+            numbers = tuple(sorted(names))
+            columns = [result.pop(names[number]) for number in numbers]
+            result[stem] = replace(joined(columns, f"The attribute {stem!r}"), columns=numbers)
+    return result
 
 
 def typed(values: NDArray[Any], where: str) -> NDArray[Any]:
@@ -106,13 +144,38 @@ def attribute_data(
     count, width = values.shape
     if attribute.rows is None and count != len(roster) == width:
         raise DataError(f"{where} has shape {values.shape}, but needs a row per {roster.noun}: transpose it.")
+    values = _in_wave_order(attribute, waves, where)
+    width = values.shape[1]
     _check_length(width, waves, f"{where} has {width} columns")
-    if attribute.columns is not None and width == len(waves) and keys(attribute.columns) == keys(waves):
-        values = values[:, Roster(attribute.columns).find(waves)]
     places = roster.place(attribute.rows, count, where, needed=needed)
     result = np.full((len(roster), width), None if values.dtype == object else np.nan, values.dtype)
     result[places[places >= 0]] = values[places >= 0]
     return result
+
+
+def _in_wave_order(attribute: Attribute, waves: Labels, where: str) -> NDArray[Any]:
+    """Columns go by label or number where they have one: t2, t3, t4 are not the first three of four waves."""
+    values, columns = attribute.values, attribute.columns
+    if columns is None or len(columns) == 1:
+        return values
+    numbers = series_numbers(columns)
+    counted = tuple(range(1, len(waves) + 1))
+    readings = [(columns, waves), (numbers, waves), (numbers, series_numbers(waves)), (numbers, counted)]
+    for own, theirs in readings:
+        if own and theirs and len(keys(own)) == len(own) and keys(own) <= keys(theirs):
+            places = Roster(tuple(theirs)).find(own)
+            if places.max() < len(own) and len(own) >= len(waves) - 1:
+                return values[:, np.argsort(places)]
+            unobserved = [wave for place, wave in enumerate(waves) if place not in places]
+            notice(f"{where} has no values for wave {listing(unobserved)}, so it is missing there.")
+            result = np.full(
+                (len(values), len(waves)), None if values.dtype == object else np.nan, values.dtype
+            )
+            result[:, places] = values
+            return result
+    if attribute.by_wave:
+        raise DataError(f"{where} has the waves {listing(columns)}, but the panel has {listing(waves)}.")
+    return values[:, np.argsort(numbers)] if numbers else values
 
 
 def _check_length(length: int, waves: Labels, complaint: str) -> None:
@@ -137,14 +200,16 @@ def carried(tables: Iterable[tuple[Labels | None, Mapping[str, Sequence[Any]]]])
             attribute = joined(waves, name)
         except DataError:
             continue  # graphs carry all sorts of things that nobody means as an attribute
-        frame = pd.DataFrame(attribute.values)
-        if frame.isna().all(axis=None):
-            continue
-        if frame.nunique(axis=1).max() <= 1:
-            first = attribute.values[np.arange(len(frame)), frame.notna().to_numpy().argmax(axis=1)]
-            attribute = Attribute(first[:, None], attribute.rows)
-        found[name] = attribute
+        if not pd.isna(attribute.values).all():
+            found[name] = constant_if_unchanging(attribute)
     return found
+
+
+def constant_if_unchanging(attribute: Attribute) -> Attribute:
+    """One column, if no actor has two different values."""
+    values, known = attribute.values, ~pd.isna(attribute.values)
+    first = values[np.arange(len(values)), known.argmax(axis=1)][:, None]
+    return attribute if ((values != first) & known).any() else Attribute(first, attribute.rows)
 
 
 def dyad_data(
@@ -165,7 +230,7 @@ def dyad_data(
         height, width = matrix.values.shape
         to_alters = _is_about_alters(matrix, actors, alters)
         targets = alters if to_alters else actors
-        complete = matrix.omits_isolates
+        complete = matrix.kind != "matrix"
         rows = actors.place(matrix.rows, height, where, needed=not complete and needed)[matrix.values.row]
         columns = targets.place(matrix.columns, width, where, needed=not complete and (to_alters or needed))
         columns = columns[matrix.values.col]

@@ -29,9 +29,16 @@ def plain(label: Any) -> Hashable:
 
 def key(label: Any) -> str:
     """The text by which labels are compared."""
+    if type(label) is int:
+        return str(label)
     text = str(plain(label))
     whole = _WHOLE_DECIMAL.fullmatch(text)
     return whole[1] if whole else unicodedata.normalize("NFC", text)
+
+
+def loose(label: Any) -> str:
+    """The same for labels that differ only in letter case or leading zeros."""
+    return key(label).casefold().lstrip("0")
 
 
 def is_blank(value: Any) -> bool:
@@ -73,6 +80,23 @@ def natural_order(label: Any) -> list[Any]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
+def numbered(name: Any) -> tuple[str, int] | None:
+    """The stem and number of a name such as smoke2, smoke_w2, w2_smoke or 2."""
+    text = key(name)
+    if first := re.fullmatch(r"(?:wave|w|t)_?([0-9]{1,8})[_. ](.+)", text, re.IGNORECASE):
+        return first[2], int(first[1])
+    last = re.fullmatch(r"(.*?)(?:[_. ](?:wave|time|w|t))?[_. ]?(?<![0-9])([0-9]{1,8})", text, re.IGNORECASE)
+    return (last[1], int(last[2])) if last else None
+
+
+def series_numbers(names: Iterable[Any]) -> list[int] | None:
+    """The numbers of names that differ in nothing else."""
+    parts = [numbered(name) for name in names]
+    found = [part for part in parts if part]
+    is_series = len({stem for stem, _ in found}) == 1 and len(set(found)) == len(parts)
+    return [number for _, number in found] if is_series else None
+
+
 def is_shuffled_count(labels: Labels) -> bool:
     """Whether the labels are 0, 1, 2, ... or 1, 2, 3, ... out of order, so that they could mean positions."""
     texts = [key(label) for label in labels]
@@ -96,15 +120,23 @@ class Roster:
         """The position of each label; -1 if it is not on the roster."""
         return np.array([self._places.get(key(label), -1) for label in labels], np.intp)
 
+    def flags(self, places: NDArray[Any]) -> NDArray[np.bool_]:
+        """Who is among these positions, of which -1 is nobody."""
+        chosen = np.zeros(len(self) + 1, bool)
+        chosen[places] = True
+        return chosen[:-1]
+
     def names(self, places: Iterable[Any]) -> str:
         return listing(self.labels[place] for place in places)
 
     def near_misses(self, strangers: Sequence[Any]) -> str:
         """A sentence on a label that differs from one of ours only in letter case or leading zeros."""
-        loose = {text.casefold().lstrip("0"): text for text in self._places}
+        ours = {loose(text): text for text in self._places}
         for stranger in strangers:
-            if twin := loose.get(key(stranger).casefold().lstrip("0")):
+            if twin := ours.get(loose(stranger)):
                 return f" Labels must agree exactly: {key(stranger)!r} is not {twin!r}."
+            if (parts := numbered(stranger)) and parts[0] and str(parts[1]) in self._places:
+                return f" When reading a file, id_prefix={parts[0]!r} takes that off the labels."
         return ""
 
     def place(
@@ -118,15 +150,15 @@ class Roster:
                     f"{where} covers {count} {noun}s, but the panel has {len(self)}. "
                     f"Give one row per {noun}, or label the rows."
                 )
-            # pandas numbers rows from 0 by default; `build` refuses a shuffled count beside unlabelled input.
             return np.arange(count)
         places = self.find(labels)
         strangers = [label for label, place in zip(labels, places, strict=True) if place < 0]
-        lacking = np.flatnonzero(~np.isin(np.arange(len(self)), places) & needed)
+        lacking = np.flatnonzero(~self.flags(places) & needed)
         if len(lacking):
+            hint = Roster(labels).near_misses([self.labels[place] for place in lacking])
             raise DataError(
-                f"{where} lacks the {noun} {self.names(lacking)}. "
-                f"Add each, with NaN for what is unknown.{self.near_misses(strangers)}"
+                f"{where} lacks the {noun} {self.names(lacking)}.{hint} Add each, with NaN for what is "
+                "unknown."
             )
         if strangers and not self.stated:
             raise DataError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tiewave.data.frames import as_array, as_pandas, axis_labels, blanks, split_labels
-from tiewave.data.labels import Labels, check_count, checked
+from tiewave.data.labels import Labels, Roster, check_count, checked
 from tiewave.errors import DataError
 from tiewave.limits import MAX_WAVES
 
@@ -22,10 +22,24 @@ class Matrix:
     columns: Labels | None = None
     directed: bool | None = None  # where the source says so
     two_mode: bool | None = None
-    # A graph has isolates only if somebody added them, so beside a roster those whom it omits have no ties.
-    omits_isolates: bool = False
+    # What it means that an actor has no row. A "matrix": not observed. A "graph": the same, unless there is a
+    # roster, since graphs built from ties lack their isolates. "edges": no ties. "ties": probably no ties.
+    # "nominations": no answer.
+    kind: Literal["matrix", "graph", "edges", "ties", "nominations"] = "matrix"
     row_attributes: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     column_attributes: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    silent: Labels = ()  # those marked as having given no answer
+    first: int = 0  # the number of the first actor, if nothing has labels
+    origin: str = ""  # the file
+
+    @property
+    def is_list(self) -> bool:
+        """Whether it names only those who have ties, and so cannot say who the actors are."""
+        return self.kind in ("edges", "ties", "nominations")
+
+    def is_complete(self, roster: Roster) -> bool:
+        """Whether those whom it does not name have no ties."""
+        return self.is_list or (self.kind == "graph" and roster.stated)
 
 
 def entries(rows: Any, columns: Any, values: Any, shape: tuple[int, int]) -> sparse.coo_array:

@@ -1,5 +1,6 @@
 """One relation over the waves: its kind, and its waves in the panel's order of actors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +11,9 @@ from scipy import sparse
 from tiewave.data.coding import Coding
 from tiewave.data.labels import Labels, Roster, keys
 from tiewave.data.matrices import Matrix, as_matrix, as_series
-from tiewave.data.notices import notice
+from tiewave.data.placing import Placer
 from tiewave.data.records import MISSING, STRUCTURAL_ONE, STRUCTURAL_ZERO, TIE, NetworkData
 from tiewave.errors import DataError, listing, unknown
-from tiewave.limits import MAX_MISSING_TIES
 
 # The two reports on a pair are ranked, and the one that comes later here stands for both.
 _PRECEDENCE = {
@@ -31,14 +31,21 @@ class Relation:
     two_mode: bool | None = None
     coding: Coding = field(default_factory=Coding)
     symmetrize: str | None = None
+    no_answer: Any = None
+    unknown: str = "error"
+    actors: Labels | None = None  # a roster that came with it
+    alters: Labels | None = None
     labels: Labels | None = None  # of the waves
     inferred: bool = False
+    notes: tuple[str, ...] = ()  # from reading it
 
 
 def settled(relation: Relation, where: str) -> Relation:
     """The same with a list of `Matrix` for waves, and `two_mode` decided."""
     if relation.symmetrize is not None and relation.symmetrize not in _PRECEDENCE:
         raise DataError(unknown("symmetrize", relation.symmetrize, _PRECEDENCE))
+    if relation.unknown not in ("error", "drop"):
+        raise DataError(unknown("choice for unknown=", relation.unknown, ("error", "drop")))
     items, labels = as_series(relation.waves, where)
     names = labels or range(1, len(items) + 1)
     waves = [as_matrix(item, f"{where}, wave {name}") for item, name in zip(items, names, strict=True)]
@@ -53,8 +60,9 @@ def settled(relation: Relation, where: str) -> Relation:
         inferred = two_mode and not said
     if any(wave.two_mode not in (None, two_mode) for wave in waves):
         raise DataError(
-            f"{where} is taken as {'two' if two_mode else 'one'}-mode, but one of its graphs is not. A two-mode "
-            "graph marks its second mode with the node attribute bipartite=1 (networkx) or type=True (igraph)."
+            f"{where} is taken as {'two' if two_mode else 'one'}-mode, but one of its waves is not. A "
+            "graph marks its second mode with the node attribute bipartite=1 (networkx) or type=True "
+            "(igraph)."
         )
     return replace(relation, waves=waves, labels=labels, two_mode=two_mode, inferred=inferred)
 
@@ -69,30 +77,35 @@ def _looks_two_mode(wave: Matrix, where: str) -> bool:
     if not square and all(label.isdecimal() for label in rows & columns):
         return True
     raise DataError(
-        f"{where} has row and column labels that differ ({listing(sorted(rows ^ columns))}). Make them agree, or "
-        "say what is meant: tw.Network(waves, two_mode=True) if the columns are other things than the rows; "
+        f"{where} has row and column labels that differ ({listing(sorted(rows ^ columns))}). Make them "
+        "agree, or say what is meant: two_mode=True if the columns are other things than the rows; "
         "two_mode=False if the ties of those without a row or column are missing."
     )
 
 
 def listed(wave: Matrix, actors: Roster) -> NDArray[np.bool_]:
     """Which of the panel's actors this wave knows of."""
-    if wave.rows is None or (wave.omits_isolates and actors.stated):
+    if wave.rows is None or wave.is_complete(actors):
         return np.ones(len(actors), bool)
     labels = wave.rows if wave.two_mode or wave.columns is None else wave.rows + wave.columns
-    return np.isin(np.arange(len(actors)), actors.find(labels))
+    return actors.flags(actors.find(labels))
 
 
 def network_data(
-    relation: Relation, actors: Roster, alters: Roster, waves: Labels, where: str
+    relation: Relation,
+    placer: Placer,
+    waves: Labels,
+    no_answer: Sequence[Any],
+    away: NDArray[np.bool_],
+    where: str,
 ) -> NetworkData:
-    """Validate and code a settled relation."""
-    two_mode = bool(relation.two_mode)
-    wheres = [f"{where}, wave {label}" for label in waves]
-    placed = [
-        _placed(wave, actors, alters if two_mode else actors, relation.coding, here)
-        for wave, here in zip(relation.waves, wheres, strict=True)
+    """Validate and code a settled relation. `no_answer` and the rows of `away` go by wave."""
+    two_mode, actors = bool(relation.two_mode), placer.actors
+    wheres = [
+        f"{where}, wave {label}" + (f" ({wave.origin})" if wave.origin else "")
+        for label, wave in zip(waves, relation.waves, strict=True)
     ]
+    placed = list(map(placer.place, relation.waves, no_answer, away, wheres))
     values = np.unique(np.concatenate([np.unique(wave.data) for wave in placed]))
     codes = relation.coding.codes(values, where)
     coded = []
@@ -117,52 +130,6 @@ def network_data(
         for wave, here in zip(coded, wheres, strict=True):
             _require_symmetric(wave, actors, here)
     return NetworkData(tuple(coded), bool(directed), False, inferred)
-
-
-def _placed(wave: Matrix, actors: Roster, targets: Roster, coding: Coding, where: str) -> sparse.coo_array:
-    """The wave's values in the panel's order, NaN for rows and columns that it lacks, and no diagonal."""
-    one_mode = targets is actors
-    shape = (len(actors), len(targets))
-    if one_mode and wave.rows is None and wave.values.shape[0] != wave.values.shape[1]:
-        raise DataError(f"{where} is one-mode, so it must be square, not {wave.values.shape}.")
-    places, lacking = [], []
-    for roster, labels, count in zip(
-        (actors, targets), (wave.rows, wave.columns), wave.values.shape, strict=True
-    ):
-        found = roster.place(labels, count, where, needed=False)
-        if labels and (strangers := [labels[place] for place in np.flatnonzero(found < 0)]):
-            raise DataError(
-                f"{where} has {listing(strangers)}, who is not among the {roster.noun}s. Add them to "
-                f"{roster.noun}s=; panel.select() takes a part of a panel.{roster.near_misses(strangers)}"
-            )
-        places.append(found)
-        complete = wave.omits_isolates and roster.stated
-        lacking.append(np.setdiff1d(np.arange(0 if complete else len(roster)), found))
-    rows, columns, values = places[0][wave.values.row], places[1][wave.values.col], wave.values.data
-    if len(lacking[0]) or len(lacking[1]):
-        check_missing_count(len(lacking[0]) * shape[1] + len(lacking[1]) * shape[0], where)
-        blocks = [all_pairs(lacking[0], np.arange(shape[1])), all_pairs(places[0], lacking[1])]
-        rows, columns = np.concatenate([(rows, columns), *blocks], axis=1)
-        values = np.r_[values, np.full(len(rows) - len(values), np.nan)]
-    if one_mode:
-        loops = rows == columns
-        meant = ~coding.is_missing(values[loops]) & (values[loops] != STRUCTURAL_ZERO)
-        if meant.any():
-            notice(f"{where}: left out the self-nomination of {actors.names(rows[loops][meant])}.")
-        rows, columns, values = rows[~loops], columns[~loops], values[~loops]
-    return sparse.coo_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
-
-
-def all_pairs(rows: NDArray[Any], columns: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    return np.repeat(rows, len(columns)), np.tile(columns, len(rows))
-
-
-def check_missing_count(count: int, where: str) -> None:
-    if count > MAX_MISSING_TIES:
-        raise DataError(
-            f"{where} would have {count:,} missing ties, those of actors who are absent or gave no answer; "
-            f"the limit is {MAX_MISSING_TIES:,}. Leave those actors out, or split the data into groups."
-        )
 
 
 def _symmetrized(wave: sparse.csr_array, rule: str) -> sparse.csr_array:

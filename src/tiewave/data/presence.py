@@ -68,8 +68,8 @@ def _spans(times: Any, waves: int, where: str) -> Spans:
     for join, leave in pairs:
         if not 1 <= join <= leave <= waves:
             raise DataError(
-                f"{where} has ({join:g}, {leave:g}). Times run from 1 to {waves}, whatever the waves are called, "
-                "and joining comes before leaving."
+                f"{where} has ({join:g}, {leave:g}). Times run from 1 to {waves}, whatever the waves are "
+                "called, and joining comes before leaving."
             )
         if merged and join <= merged[-1][1]:
             merged[-1] = (merged[-1][0], max(leave, merged[-1][1]))

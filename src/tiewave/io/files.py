@@ -1,0 +1,67 @@
+"""Finding files, and getting at their bytes and text."""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tiewave.data.labels import natural_order
+from tiewave.errors import DataError, TiewaveError, unknown
+from tiewave.limits import MAX_FILE_BYTES
+
+# Left to itself, detection takes a short Western file for any of a dozen code pages.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+def matching(name: str | os.PathLike[str]) -> list[Path]:
+    """The file, or those that match a pattern such as wave*.csv, with wave2 before wave10."""
+    path = Path(name).expanduser()
+    found = [path]
+    if not path.exists() and any(mark in path.name for mark in "*?"):
+        pattern = path.name.replace("[", glob.escape("["))
+        found = sorted(path.parent.glob(pattern), key=natural_order)
+        if not found:
+            raise DataError(f"No file matches {path}.")
+    for file in found:
+        if file.is_dir():
+            raise DataError(f"{file} is a folder; name a file in it.")
+        if not file.is_file():
+            beside = [other.name for other in file.parent.iterdir()] if file.parent.is_dir() else []
+            raise DataError(f"{file} does not exist. {unknown('file', file.name, beside) if beside else ''}")
+        check_size(file.stat().st_size, file)
+    return found
+
+
+def check_size(size: int, path: Path) -> None:
+    if size > MAX_FILE_BYTES:
+        raise DataError(f"{path.name} holds {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+    if not size:
+        raise DataError(f"{path.name} is empty.")
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Each library has errors of its own for a damaged file; the user gets ours, with the file's name."""
+    try:
+        yield
+    except TiewaveError:
+        raise
+    except Exception as error:
+        raise DataError(f"{path.name} cannot be read as {what}: {error or type(error).__name__}") from error
+
+
+def text_of(path: Path, encoding: str | None = None) -> str:
+    from charset_normalizer import from_bytes
+
+    with reading(path, "text"):
+        raw = path.read_bytes()
+        found = (
+            raw.decode(encoding) if encoding else from_bytes(raw, cp_isolation=_ENCODINGS, threshold=9).best()
+        )
+    if found is None or "\0" in (text := str(found)):
+        raise DataError(
+            f"{path.name} is not plain text in UTF-8, UTF-16 or Windows-1252, or has NUL characters. Save it "
+            "as UTF-8, or name its encoding in encoding=."
+        )
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,80 @@
+"""The waves of a relation, from files or data frames of any layout."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiewave.data.labels import Labels, checked, keys
+from tiewave.data.matrices import Matrix, as_matrix, check_wave_count
+from tiewave.errors import DataError, listing
+from tiewave.io.grid import Grid, from_frame
+from tiewave.io.layouts import table_waves
+from tiewave.io.options import Options, several
+from tiewave.io.sources import in_wave_order, opened
+from tiewave.io.table import with_header
+
+
+def read_waves(sources: Any, options: Options) -> list[Matrix] | dict[Hashable, Matrix]:
+    """By label, if the data or the user give the waves labels."""
+    stated: Labels | None = None if options.waves is None else checked(several(options.waves), "waves=")
+    if isinstance(sources, Mapping):
+        stated, sources = checked(sources, "The list of waves"), list(sources.values())
+    parts = [
+        (item, origin)
+        for origin, contents in opened(sources, options)
+        for item in in_wave_order(_relations(contents, options), options.sheet or options.objects, origin)
+    ]
+    # With a file per wave, waves= names the files; only with one file does it choose among a column's values.
+    each = options if len(parts) == 1 else replace(options, waves=None)
+    found = [wave for item, origin in parts for wave in _waves(item, origin, each)]
+    check_wave_count(len(found), parts[0][1])
+    labels, matrices = [label for label, _ in found], [matrix for _, matrix in found]
+    if stated is not None and len(stated) != len(found):
+        raise DataError(f"waves= has {len(stated)} labels, but the data have {len(found)} waves.")
+    if stated is None and None in labels:
+        return matrices
+    if stated is None and len(keys(labels)) < len(labels):
+        raise DataError(
+            f"The files repeat a wave: they have {listing(labels)}. Give one file with all waves, or one per wave."
+        )
+    return dict(zip(stated or labels, matrices, strict=True))
+
+
+def _relations(contents: Mapping[str, Any], options: Options) -> Mapping[str, Any]:
+    """Unless the user chooses, an R workspace's vectors and tables of attributes are no candidates."""
+
+    def is_square(item: Any) -> bool:
+        if isinstance(item, dict):
+            return all(map(is_square, item.values()))
+        return isinstance(item, Grid | Matrix) or (item.ndim == 2 and item.shape[0] == item.shape[1])
+
+    square = {name: item for name, item in contents.items() if is_square(item)}
+    return square if square and options.objects is None and not options.two_mode else contents
+
+
+def _waves(item: Any, origin: str, options: Options) -> Iterator[tuple[Hashable, Matrix]]:
+    if isinstance(item, dict):
+        for part in item.values():
+            yield from _waves(part, origin, options)
+        return
+    if isinstance(item, pd.DataFrame) and _is_table(item, options):
+        item = from_frame(item, origin)
+    if isinstance(item, Grid):
+        table = with_header(item, options.header, options.named_columns, options.decimal)
+        yield from table_waves(table, options).items()
+        return
+    matrix = as_matrix(item, origin)
+    codes = [code for code in several(options.missing) if not isinstance(code, str)]
+    matrix.values.data[np.isin(matrix.values.data, codes)] = np.nan
+    rows, columns = (axis and checked(options.labels(axis), origin) for axis in (matrix.rows, matrix.columns))
+    yield None, replace(matrix, rows=rows, columns=columns, first=1, origin=origin)
+
+
+def _is_table(frame: pd.DataFrame, options: Options) -> bool:
+    """Whether an R object is a list of ties or nominations rather than a matrix."""
+    if options.layout or options.receiver or options.nominations:
+        return options.layout != "matrix"
+    return frame.shape[0] != frame.shape[1] and frame.index.name is None and not options.two_mode
