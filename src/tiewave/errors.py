@@ -24,10 +24,13 @@ class ModelError(TiewaveError):
 class ConvergenceError(TiewaveError):
     """Estimation found no solution. `last` is where it stopped; `fit(start=error.last)` goes on from it."""
 
-    def __init__(self, message: str, last: Any = None, culprits: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, message: str, last: Any = None, culprits: tuple[str, ...] = (), cause: str = ""
+    ) -> None:
         super().__init__(message)
         self.last = last
         self.culprits = culprits  # the labels of the parameters at fault
+        self.cause = cause  # a word for programs: "collinear", "boundary", "unbounded", ...
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tiewave.data.records import PanelData
 from tiewave.errors import ModelError
@@ -21,6 +23,8 @@ class Model(ABC):
     options: Mapping[str, Any]  # the constructor's keywords, as JSON values
     groups: Mapping[Any, PanelData]  # by the user's name for each; a single panel has the name None
     dependent: tuple[str, ...]  # the names of the modelled networks and behaviours
+    labels: tuple[str, ...]  # of the parameters
+    names: tuple[str, ...]  # the same, readable
     fit: Callable[..., Any]  # takes `seed`, `start` and the keywords in `Estimate.options`
 
     @abstractmethod
@@ -58,10 +62,37 @@ class Model(ABC):
         """This model on changed values or fewer waves, with every parameter keeping its meaning."""
         return self.build(groups, self.formula, self.options)
 
+    def _for_refit(self, groups: Mapping[Any, PanelData]) -> Self:
+        """As `_on`, but taking from the new data all that a fit should."""
+        return self._on(groups)
+
+    def _fixed(self) -> dict[str, float]:
+        """The values of the parameters that are not estimated, by label."""
+        return {}
+
     def _period_moments(
         self, params: Array, nsim: int, seed: int, workers: Workers, **options: Any
-    ) -> Moments:
+    ) -> tuple[Moments, NDArray[np.bool_]]:
+        """The moments of each independent period, and which parameters conditioning takes away."""
         raise ModelError(f"A {type(self).__name__} has no score tests.")
+
+    def extended(self, terms: str) -> "Model":
+        """This model with more terms."""
+        raise ModelError(f"A {type(self).__name__} cannot be extended.")
+
+    def _likelihood_ratio(
+        self, estimate: Estimate, other: Any, other_estimate: Estimate, seed: int
+    ) -> tuple[float, float] | None:
+        """This fit's log-likelihood minus the other's, and its Monte Carlo error; None: subtract the two."""
+        return None
+
+    def _tie_probabilities(self, params: Array) -> pd.DataFrame | None:
+        """Of each tie given all the others; None if the model does not state that."""
+        return None
+
+    def _marginal_effects(self, params: Array) -> Array:
+        """For each parameter, the mean slope of a tie's probability in its change statistic."""
+        raise ModelError(f"A {type(self).__name__} has no marginal effects.")
 
     @classmethod
     def build(cls, groups: Mapping[Any, PanelData], formula: str, options: Mapping[str, Any]) -> Self:

@@ -2,19 +2,21 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from inspect import signature
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tiewave.api.arguments import checked_keywords, params_array, start_array
 from tiewave.api.fit import Fit
 from tiewave.api.fitting import run_fit
+from tiewave.api.groups import GroupFits, GroupTask, fit_group
+from tiewave.api.many_fits import part_seed, run_many
 from tiewave.api.model import Model
 from tiewave.api.panel import Panel
 from tiewave.api.simulation import Simulation, choose
-from tiewave.errors import DataError, ModelError
+from tiewave.data.records import PanelData
+from tiewave.errors import ConvergenceError, DataError, ModelError, unknown
 from tiewave.formula import parse
 from tiewave.inference.draws import Draws
 from tiewave.inference.estimate import Array, Estimate, Monitor
@@ -25,6 +27,7 @@ from tiewave.saom import simulation
 from tiewave.saom.estimation import ALGORITHMS, fit_moments
 from tiewave.saom.periods import period_of
 from tiewave.saom.problem import build_problem
+from tiewave.saom.rebasing import rebased, recentred
 from tiewave.saom.sampling import Sampler
 from tiewave.saom.simulator import Request, observed_statistics, summed
 
@@ -57,6 +60,15 @@ class SAOM(Model):
         options = {"max_degree": self.problem.max_degree, "undirected_model": self.problem.agreement}
         self.options = {name: dict(value) for name, value in options.items() if value}
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.problem.labels
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Readable, in the order of `labels`."""
+        return tuple(parameter.name for parameter in self.problem.parameters)
+
     def statistics(self) -> pd.Series:
         """The observed target statistics; that of a basic rate is the amount of change."""
         return pd.Series(summed(self.problem, observed_statistics(self.problem)), list(self.problem.labels))
@@ -84,11 +96,7 @@ class SAOM(Model):
         executor: Executor | None = None,
     ) -> Simulation:
         """Draw every period from its observed start. `params` go by label; fixed ones may be left out."""
-        values = params_array(
-            self.problem.labels,
-            params,
-            {p.label: p.fixed for p in self.problem.parameters if p.fixed is not None},
-        )
+        values = params_array(self.labels, params, self._fixed())
         return Simulation(self, values, nsim, seed, workers, executor, conditional=conditional)
 
     @checked_keywords
@@ -126,24 +134,73 @@ class SAOM(Model):
 
         return run_fit(self, estimator, progress=progress)
 
-    def extended(self, terms: str) -> "SAOM":
+    def fit_groups(
+        self,
+        *,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> GroupFits:
+        """Fit each group on its own, with these `options` of `fit()`, and meta-analyse the effects.
+
+        An effect that a group cannot estimate is left out for that group alone; a group that fails is listed.
+        """
+        for keyword in options.keys() - {"method", "conditional", "algorithm", "start"}:
+            raise ModelError(unknown("keyword", keyword, signature(self.fit).parameters))
+        chosen = choose_seed(seed)
+        tasks = [
+            GroupTask(type(self), data, self.formula, self.options, options | {"seed": part_seed(chosen, k)})
+            for k, data in enumerate(self.groups.values())
+        ]
+        outcomes = dict(
+            zip(self.groups, run_many(fit_group, tasks, "groups", workers, executor, progress), strict=True)
+        )
+        fits = {group: fit for group, (fit, _) in outcomes.items() if isinstance(fit, Fit)}
+        failures = {group: why for group, (why, _) in outcomes.items() if isinstance(why, str)}
+        if not fits:
+            raise ConvergenceError(f"No group could be fitted. The first: {next(iter(failures.values()))}")
+        inestimable = {(group, label): why for group in fits for label, why in outcomes[group][1].items()}
+        names = {effect.label: effect.name for effect in self.problem.effects if effect.fixed is None}
+        return GroupFits(fits, failures, inestimable, names, chosen)
+
+    def extended(self, terms: str) -> Self:
         """This model with more terms, given as formula lines: "friends ~ cycle3 + outAct"."""
         lines = {line.left: line.right.text for line in parse(self.formula)}
         for line in parse(terms):
             variable = choose("dependent variable", line.left, self.dependent)
             lines[variable] += f"+{line.right.text}"
         formula = "\n".join(f"`{variable}` ~ {right}" for variable, right in lines.items())
-        panels = {name: Panel.from_data(data) for name, data in self.groups.items()}
-        return SAOM(panels, formula, **self.options)
+        return self.build(self.groups, formula, self.options)
 
-    def _period_moments(
+    def _on(self, groups: Mapping[Any, PanelData]) -> Self:
+        model = super()._on(groups)
+        model.problem = rebased(model.problem, self.problem)
+        return model
+
+    def _for_refit(self, groups: Mapping[Any, PanelData]) -> Self:
+        model = super()._on(groups)
+        model.problem = recentred(model.problem, self.problem)
+        return model
+
+    def _fixed(self) -> dict[str, float]:
+        return {p.label: p.fixed for p in self.problem.parameters if p.fixed is not None}
+
+    def _lags(self) -> tuple[int, ...]:
+        return (1,)
+
+    def _fitted_options(self, estimate: Estimate) -> dict[str, Any]:
+        return {"conditional": estimate.options.get("conditional", False)}
+
+    def _period_moments(  # type: ignore[override]
         self, params: Array, nsim: int, seed: int, workers: Workers, conditional: bool | str = False
-    ) -> tuple[Moments, NDArray[np.bool_]]:
-        """Each period's moments, rates on the log scale; and which parameters conditioning takes away."""
+    ) -> Moments:
+        """Rates are on the log scale. Those of a conditioning variable have no equation: their rows are 0."""
         sampler = Sampler(self.problem, params, self.problem.condition(conditional), seed, workers)
         if (batch := sampler(sampler.theta(params), nsim)) is None:
             raise ModelError(sampler.failure)
-        return batch.moments, np.isin(np.arange(len(params)), sampler.held)
+        return batch.moments.without(sampler.held)
 
     def _request(self, params: Array, seed: int, conditional: bool | str, keep: bool = False) -> Request:
         simulation.check_params(self.problem, params)

@@ -34,6 +34,15 @@ class Moments:
         shape = (count,) * (parts.ndim - 1)
         return np.bincount(cells.ravel(), parts.ravel(), int(np.prod(shape))).reshape(shape).astype(float)
 
+    def without(self, parameters: NDArray[np.intp]) -> "Moments":
+        """With zeros for all that concerns these parameters."""
+        kept = ~np.isin(self.positions, parameters)
+        cells = kept[:, :, None] & kept[:, None, :]
+        matrices = (self.covariances, self.residuals, self.jacobians, self.informations)
+        return Moments(
+            self.positions, self.size, self.deviations * kept, *(matrix * cells for matrix in matrices)
+        )
+
     @cached_property
     def deviation(self) -> Array:
         return self._summed(self.deviations)

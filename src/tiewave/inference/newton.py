@@ -21,7 +21,7 @@ MOST_T_RATIO, MOST_RATIO = 0.1, 0.25
 _T_ERROR, _RATIO_ERROR, _ESTIMATE_ERROR = 0.02, 0.11, 0.03
 _SE_ERROR, _RATE_SE_ERROR, _MOST_FOR_SE = 0.06, 0.09, 6000
 _LARGEST_LOG_STEP = 0.6
-_MOST_ROUNDS, _MOST_PRECISE_ROUNDS = 80, 14
+_MOST_ROUNDS, _PATIENCE = 80, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,11 +123,11 @@ class _Search:
     def run(self, rough: bool) -> Solution:
         task, free = self.task, self.task.free
         is_rate = np.isfinite(task.ceilings[free])
-        theta, size = task.start, first_size(free, task.ceilings)
+        theta, size = task.start, (first_size := pilot_size(free, task.ceilings))
         if (batch := self.sample(theta, size)) is None:
             raise NoSolution("runaway", np.array([], np.intp))
         require_identified(batch.moments, free)
-        radius, pushes, precise_rounds = 0.4 * math.sqrt(batch.steps), np.zeros(len(theta)), 0
+        radius, pushes, ratios = 0.4 * math.sqrt(batch.steps), np.zeros(len(theta)), []
         for _ in range(_MOST_ROUNDS):
             check = Equations(batch.moments, free)
             self.history.append((theta, batch.moments))
@@ -135,24 +135,32 @@ class _Search:
             task.report(f"{self.simulations:,} simulations", check.ratio, theta)
             if check.ratio < 3:
                 require_interior(batch.deviations[:, free])
-            arrived = equations.ratio < 2 * check.noise + 0.3
-            if arrived:
-                needed, have = _needed(equations, is_rate), equations.moments.size
-                if (rough and size >= 100) or (have >= needed and has_converged(check)):
-                    theta = self.moved(theta, _step(equations, radius, is_rate)[0])
-                    return Solution(theta, self.pool(theta, equations), check, self.simulations)
-                precise_rounds += size >= 0.3 * needed
-                size = _next_size(have, needed)
+            needed, have = _needed(equations, is_rate), equations.moments.size
+            grown = size > first_size
+            if (have >= needed and has_converged(check)) or (rough and grown and equations.ratio < 1):
+                theta = self.moved(theta, _step(equations, radius, is_rate)[0])
+                return Solution(theta, self.pool(theta, equations), check, self.simulations)
             pushes = (pushes + 1) * (theta >= task.ceilings)
             if pushes.max() >= 4:
                 raise NoSolution("unbounded", np.flatnonzero(pushes[free] >= 4))
-            if precise_rounds > _MOST_PRECISE_ROUNDS:
+            ratios += [max(equations.ratio, 0.02)] * grown
+            if _has_stalled(ratios):
                 break
+            if equations.ratio < 2 * check.noise + 0.3:
+                size = max(_next_size(have, needed), first_size + 1)
+            if grown and equations.ratio > MOST_RATIO + 3 * check.noise:  # not yet worth a large batch
+                size = min(size, max(first_size + 1, int(needed / 5)))
             theta, batch, radius = self.advance(theta, equations, size, radius, is_rate)
-        drift = np.abs(theta - task.start)[free] * is_rate
-        raise NoSolution(
-            "wandering", np.array([drift.argmax() if drift.max() > 2 else np.abs(check.t_ratios).argmax()])
-        )
+        raise self.drift(is_rate)
+
+    def drift(self, is_rate: NDArray[np.bool_]) -> NoSolution:
+        """Blame the parameters that moved most while the fit got no better."""
+        (before, moments), (after, _) = self.history[-min(len(self.history), _PATIENCE + 1)], self.history[-1]
+        moved = ((after - before) * np.sqrt(np.diag(moments.information)))[self.task.free]
+        most = np.abs(moved).argmax()
+        if is_rate[most] and moved[most] > 0:
+            return NoSolution("unbounded", np.array([most]))
+        return NoSolution("wandering", np.flatnonzero(np.abs(moved) >= 0.6 * abs(moved[most])))
 
     def advance(
         self, theta: Array, equations: Equations, size: int, radius: float, is_rate: NDArray[np.bool_]
@@ -169,8 +177,14 @@ class _Search:
         raise NoSolution("runaway", np.array([np.abs(equations.t_ratios).argmax()]))
 
 
-def first_size(free: NDArray[np.bool_], ceilings: Array) -> int:
+def pilot_size(free: NDArray[np.bool_], ceilings: Array) -> int:
     return 24 + 2 * int((free & np.isinf(ceilings)).sum())
+
+
+def _has_stalled(ratios: list[float]) -> bool:
+    """Of the rounds since the batches grew."""
+    recent, earlier = ratios[-_PATIENCE:], ratios[:-_PATIENCE]
+    return bool(earlier) and min(recent) > 0.85 * min(earlier)
 
 
 def _next_size(have: float, needed: float) -> int:

@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
 from numbers import Integral
@@ -14,6 +15,8 @@ from threadpoolctl import ThreadpoolController
 from tiewave.errors import ModelError
 
 T = TypeVar("T")
+
+_THREAD = threading.local()  # on a worker's thread, `stop` is the event that asks it to give up
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
@@ -46,24 +49,32 @@ class Workers:
         self.executor = executor
         self._pool = executor
         self._stack = ExitStack()
+        self._nested = hasattr(_THREAD, "stop")
+        self._stop: threading.Event = _THREAD.stop if self._nested else threading.Event()
 
     def __enter__(self) -> Self:
-        # Our matrices are small: BLAS threads would only spin, and could change the order of sums.
-        self._stack.enter_context(_libraries().limit(limits=1))
-        if (
-            self.executor is None
-        ):  # even one worker gets a thread, so that the caller stays free to hear Ctrl-C
-            self._pool = self._stack.enter_context(ThreadPoolExecutor(self.count, "tiewave"))
+        if not self._nested:
+            # Our matrices are small: BLAS threads would only spin, and could change the order of sums.
+            self._stack.enter_context(_libraries().limit(limits=1))
+        # Even one worker gets a thread, so that the caller stays free to hear Ctrl-C.
+        if self.executor is None and (self.count > 1 or not self._nested):
+            pool = ThreadPoolExecutor(self.count, "tiewave", setattr, (_THREAD, "stop", self._stop))
+            self._pool = self._stack.enter_context(pool)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type and not self._nested:
+            self._stop.set()  # tasks with workers of their own, such as whole fits, give up at their next task
         self._stack.close()
         self._pool = self.executor
 
     def map(self, function: Callable[[Any], T], tasks: Iterable[Any]) -> Iterator[T]:
         """The results, in the order of the tasks."""
         if self._pool is None:
-            yield from map(function, tasks)
+            for task in tasks:
+                if self._stop.is_set():
+                    raise CancelledError
+                yield function(task)
             return
         futures: list[Future[T]] = [self._pool.submit(function, task) for task in tasks][::-1]
         try:

@@ -105,7 +105,7 @@ class _Binder:
             variable.agreement = AGREEMENTS.index(self.problem.agreement.get(name, AGREEMENTS[0]))
             variable.start, variable.uncounted = (
                 self.store.graph(name, "start"),
-                self.store.graph(name, "overridden"),
+                self.store.graph(name, "missing"),
             )
         else:
             period = self.data.behaviours[name]
@@ -126,7 +126,7 @@ class _Binder:
         )
         if is_network:
             period = self.data.networks[name]
-            gauge.baseline, gauge.overridden = store.graph(name, "baseline"), variable.uncounted
+            gauge.baseline, gauge.overridden = store.graph(name, "baseline"), store.graph(name, "overridden")
             gauge.observed = store.graph(name, "end")
             if len(period.overridden):
                 gauge.masked, gauge.imposed = (

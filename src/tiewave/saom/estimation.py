@@ -41,7 +41,7 @@ def no_solution(
     if cause == "boundary" and len(culprits) > 1:
         named = f"The combination of {named}"
     message = _ADVICE[cause].format(named or "the starting values")
-    return ConvergenceError(f"{message} {detail}".strip(), last, tuple(culprits))
+    return ConvergenceError(f"{message} {detail}".strip(), last, tuple(culprits), cause)
 
 
 def require_change(problem: Problem) -> None:

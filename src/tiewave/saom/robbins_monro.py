@@ -7,7 +7,7 @@ import numpy as np
 from tiewave.inference.degeneracy import NoSolution, require_interior
 from tiewave.inference.estimate import Array
 from tiewave.inference.moments import Equations, Moments
-from tiewave.inference.newton import Solution, Task, first_size, has_converged, require_identified
+from tiewave.inference.newton import Solution, Task, has_converged, pilot_size, require_identified
 from tiewave.saom.binding import Mode
 from tiewave.saom.sampling import Sampler
 from tiewave.saom.simulator import RunawayError, simulate_all, summed
@@ -23,7 +23,7 @@ class _Procedure:
     def __init__(self, task: Task, sampler: Sampler) -> None:
         self.task, self.sampler, self.free = task, sampler, task.free
         self.simulations = self.iterations = 0
-        if (pilot := sampler(task.start, first_size(task.free, task.ceilings))) is None:
+        if (pilot := sampler(task.start, pilot_size(task.free, task.ceilings))) is None:
             raise RunawayError(sampler.failure)
         require_identified(pilot.moments, task.free)
         # A shift of this size moves a parameter's own statistic by about one standard deviation.

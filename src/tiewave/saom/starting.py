@@ -56,9 +56,10 @@ def _behaviour_start(periods: Sequence[PeriodData], name: str, shape: Sequence[b
     count = len(periods)
     theta = np.r_[np.log([0.1 + 2 * part.distance / max(part.counted.sum(), 1) for part in parts]), 0, 0]
     free = np.r_[[part.distance > 0 for part in parts], shape]
+    plain = np.exp(theta[:count]), np.zeros(2)
     if max(period.group.attributes[name].range for period in periods) > _MOST_LEVELS_SOLVED:
-        return np.exp(theta[:count]), theta[count:]
-    for _ in range(15):
+        return plain
+    for _ in range(20):
         deviation, jacobian = np.zeros(count + 2), np.zeros((count + 2, count + 2))
         for k in np.flatnonzero(free[:count]):
             own = [k, count, count + 1]
@@ -71,10 +72,10 @@ def _behaviour_start(periods: Sequence[PeriodData], name: str, shape: Sequence[b
         )
         step = -np.linalg.lstsq(jacobian[np.ix_(moving, moving)], deviation[moving], rcond=1e-7)[0]
         theta[moving] += step / max(1, np.abs(step).max(initial=0))
-        theta = np.r_[np.minimum(theta[:count], np.log(_LARGEST_START_RATE)), theta[count:].clip(-5, 5)]
+        theta = np.r_[np.minimum(theta[:count], np.log(_LARGEST_START_RATE)), theta[count:].clip(-6, 6)]
         if np.abs(step).max(initial=0) < 0.02:
-            break
-    return np.exp(theta[:count]), theta[count:]
+            return np.exp(theta[:count]), theta[count:]
+    return plain
 
 
 def starting_values(problem: Problem, given: Array) -> Array:

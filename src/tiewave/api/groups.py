@@ -1,0 +1,110 @@
+"""A fit for each group, and their meta-analysis."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tiewave.api.fit import Fit
+from tiewave.data.records import PanelData
+from tiewave.errors import ConvergenceError, TiewaveError
+from tiewave.inference.meta import COLUMNS, meta_analysis
+from tiewave.report.layout import Printable, Printout, Table, number, p_value
+from tiewave.saom.rewriting import formula_with_fixed, what_to_fix
+
+if TYPE_CHECKING:
+    from tiewave.api.saom import SAOM
+
+_MOST_ATTEMPTS = 6
+
+
+@dataclass(frozen=True)
+class GroupTask:
+    family: type["SAOM"]
+    data: PanelData
+    formula: str
+    model_options: Mapping[str, Any]
+    fit_options: Mapping[str, Any]
+
+
+def fit_group(task: GroupTask) -> tuple[Fit | str, dict[str, str]]:
+    """The group's fit, or why there is none; and why each parameter that it had to give up was given up."""
+    formula, given_up = task.formula, {}
+    for _ in range(_MOST_ATTEMPTS):
+        try:
+            model = task.family.build({None: task.data}, formula, task.model_options)
+            return model.fit(**task.fit_options, workers=1, progress=False), given_up
+        except ConvergenceError as error:
+            failure, fixed = (
+                str(error),
+                what_to_fix(model.problem, error.cause, error.culprits, error.last.params),
+            )
+            if not fixed:
+                break
+            given_up |= dict.fromkeys(fixed, failure.split(". ")[0] + ".")
+            formula = formula_with_fixed(model.problem, fixed)
+        except TiewaveError as error:
+            return str(error), given_up
+    return failure, given_up
+
+
+@dataclass(frozen=True, repr=False)
+class GroupFits(Printable):
+    """`fits` and `failures` are by group. `inestimable` gives, by (group, label), why that cell is empty."""
+
+    fits: Mapping[Hashable, Fit]
+    failures: Mapping[Hashable, str]
+    inestimable: Mapping[tuple[Hashable, str], str]
+    names: Mapping[str, str]  # readable, by the label of each effect
+    seed: int
+
+    def _cells(self, column: str) -> pd.DataFrame:
+        rows = [getattr(fit, column).mask(fit.estimate.fixed) for fit in self.fits.values()]
+        groups = pd.Index(list(self.fits), name="group", tupleize_cols=False)
+        return pd.DataFrame(rows, index=groups, columns=list(self.names), dtype=float)
+
+    @property
+    def params(self) -> pd.DataFrame:
+        """A row per group and a column per effect; NaN where it was not estimated."""
+        return self._cells("params")
+
+    @property
+    def bse(self) -> pd.DataFrame:
+        return self._cells("bse")
+
+    @cached_property
+    def meta(self) -> pd.DataFrame:
+        """A row per effect: its mean over groups with `se`, `p` and a 95% interval; the `variance` between
+        groups with the test `q`, `p_heterogeneity`; and Fisher's `p_positive` and `p_negative`."""
+        params, bse = self.params, self.bse
+        rows = [meta_analysis(params[label].to_numpy(), bse[label].to_numpy()) for label in self.names]
+        return pd.DataFrame(rows, index=list(self.names), columns=list(COLUMNS)).rename_axis("effect")
+
+    def tables(self) -> Sequence[Table]:
+        rows = [
+            [
+                label,
+                self.names[label],
+                f"{row.groups:.0f}",
+                number(row["mean"]),
+                number(row.se),
+                p_value(row.p),
+                number(row.variance**0.5),
+                *map(p_value, (row.p_heterogeneity, row.p_positive, row.p_negative)),
+            ]
+            for label, row in self.meta.iterrows()
+        ]
+        header = ["effect", "", "groups", "mean", "se", "p", "sd", "p (sd)", "p (any > 0)", "p (any < 0)"]
+        notes = [
+            f"Random effects: sd is between groups. The last columns are Fisher's combination. Seed {self.seed}."
+        ]
+        notes += [f"Group {group} was not fitted: {why}" for group, why in self.failures.items()]
+        notes += [f"Inestimable in group {group}: {why}" for (group, _), why in self.inestimable.items()]
+        return [
+            Table(header, rows, f"Meta-analysis of {len(self.fits)} groups", list(dict.fromkeys(notes)), 2)
+        ]
+
+    def summary(self) -> Printout:
+        return Printout(*self.tables())

@@ -1,0 +1,62 @@
+"""The same model on changed values or fewer waves, with every parameter keeping its meaning."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tiewave.errors import DataError
+from tiewave.saom.periods import PeriodData, all_periods
+from tiewave.saom.problem import Problem
+from tiewave.saom.variables import ActorVariable, Group, NetworkVariable
+
+
+def _centred_alike(
+    new: Mapping[str, ActorVariable], old: Mapping[str, ActorVariable]
+) -> dict[str, ActorVariable]:
+    for name, was in old.items():
+        if was.is_behaviour and not was.lowest <= new[name].lowest <= new[name].highest <= was.highest:
+            raise DataError(f"{name} must stay within its observed range, {was.lowest:g} to {was.highest:g}.")
+    return {name: replace(was, values=new[name].values, known=new[name].known) for name, was in old.items()}
+
+
+def _network(new: NetworkVariable, old: NetworkVariable) -> NetworkVariable:
+    """Effects take their constants from all the waves, so the old network stays if only waves were cut."""
+    unchanged = all((a != b).nnz == 0 for a, b in zip(new.data.waves, old.data.waves, strict=False))
+    return old if unchanged else new
+
+
+def _group(new: Group, old: Group) -> Group:
+    return replace(
+        new,
+        networks={name: _network(new.networks[name], was) for name, was in old.networks.items()},
+        attributes=_centred_alike(new.attributes, old.attributes),
+        alter_attributes=_centred_alike(new.alter_attributes, old.alter_attributes),
+        dyads={name: replace(new.dyads[name], mean=was.mean) for name, was in old.dyads.items()},
+    )
+
+
+def _moving_alike(new: PeriodData, old: PeriodData) -> PeriodData:
+    networks, behaviours = (
+        {name: replace(part, gains=old[name].gains, losses=old[name].losses) for name, part in parts.items()}
+        for parts in (new.networks, new.behaviours)
+    )
+    return replace(new, networks=networks, behaviours=behaviours)
+
+
+def recentred(new: Problem, old: Problem) -> Problem:
+    """`new`, with the centring constants of `old`."""
+    groups = tuple(_group(*pair) for pair in zip(new.groups, old.groups, strict=True))
+    return replace(new, groups=groups, periods=all_periods(groups))
+
+
+def rebased(new: Problem, old: Problem) -> Problem:
+    """`new`, with the centring, the effects and each period's allowed directions of change of `old`."""
+    new = recentred(new, old)
+    earlier = {(period.group_number, period.wave): period for period in old.periods}
+    periods = tuple(_moving_alike(p, earlier[p.group_number, p.wave]) for p in new.periods)
+    numbers = {earlier[p.group_number, p.wave].number: p.number for p in periods}
+    parameters = tuple(
+        replace(p, period=numbers[p.period], text=f"rate {numbers[p.period]}") if p.period else p
+        for p in old.parameters
+        if p.period is None or p.period in numbers
+    )
+    return replace(new, periods=periods, parameters=parameters)
