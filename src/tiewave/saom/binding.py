@@ -9,7 +9,9 @@ from tiewave.kernels.compiling import address_of
 from tiewave.kernels.lanes import padded
 from tiewave.kernels.streams import Stream
 from tiewave.saom.engine.measure import measure_period
-from tiewave.saom.engine.records import Choice, Gauge, Period, Rates, Variable
+from tiewave.saom.engine.records import CONFIRMED, Choice, Gauge, Period, Rates, Variable
+from tiewave.saom.engine.state import join_or_leave, reset
+from tiewave.saom.engine.steps import actor_step, consent, pair_step
 from tiewave.saom.objective import Numbered, ObjectiveBuilder, plan_classes, rate_terms
 from tiewave.saom.periods import PeriodData, among
 from tiewave.saom.problem import AGREEMENTS, Problem
@@ -101,8 +103,10 @@ class _Binder:
     def variable(self, name: str) -> Variable:
         choice = self.choice(name)
         variable = Variable(choice=choice, rates=self.rates(name, choice), most_new_ties=UNLIMITED)
+        variable.step = address_of(pair_step if variable.rates.pairwise else actor_step)
         if choice.is_network:
             variable.agreement = AGREEMENTS.index(self.problem.agreement.get(name, AGREEMENTS[0]))
+            variable.consent = address_of(consent) if variable.agreement == CONFIRMED else 0
             variable.start, variable.uncounted = (
                 self.store.graph(name, "start"),
                 self.store.graph(name, "missing"),
@@ -160,5 +164,7 @@ def bind(problem: Problem, data: PeriodData, mode: Mode = Mode()) -> Period:
             v.rates.changing or (v.choice.has_classes and len(v.choice.classes.traits) > 0) for v in variables
         ),
         condition=-1,
+        reset=address_of(reset.py_func),  # type: ignore[attr-defined]
+        join_or_leave=address_of(join_or_leave) if events else 0,
         measure=address_of(measure_period),
     )

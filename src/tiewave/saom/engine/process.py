@@ -2,7 +2,7 @@
 
 import math
 
-from tiewave.kernels.compiling import call, inline, kernel, subroutine
+from tiewave.kernels.compiling import call, call_real, inline, kernel, subroutine
 from tiewave.kernels.graph import Row, append
 from tiewave.kernels.lanes import WIDTH, lanes, load, store, total
 from tiewave.kernels.memory import Longs, Reals, Record, Table
@@ -17,8 +17,7 @@ from tiewave.saom.engine.records import (
     Period,
     Variable,
 )
-from tiewave.saom.engine.state import follow_all, reset, set_parameters, set_presence
-from tiewave.saom.engine.steps import take_step
+from tiewave.saom.engine.state import set_parameters
 
 
 class Batch(Record):
@@ -52,7 +51,7 @@ def take_scores(period: Period, scores: Reals) -> None:
 
 @inline
 def _event_rate(period: Period, variable: Variable) -> float:
-    """Of opportunities, and for a behaviour's scores as many probes again (see `take_step`)."""
+    """Of opportunities, and for a behaviour's scores as many probes again (see `actor_step`)."""
     return variable.rates.total * (2.0 if period.scoring and not variable.choice.is_network else 1.0)
 
 
@@ -65,7 +64,7 @@ def _micro_step(period: Period, rate: float) -> int:
     variable = period.variables[number]
     i = draw_actor(variable.rates, period.stream)
     before = variable.new_ties if variable.choice.is_network else variable.choice.levels[i]
-    option = take_step(period, variable, i, left >= variable.rates.total)
+    option = call_real(variable.step, period, variable, i, int(left >= variable.rates.total))
     if period.steps < period.log_room:
         entry = period.log + 5 * period.steps
         entry[4] = (variable.new_ties if variable.choice.is_network else variable.choice.levels[i]) - before
@@ -82,7 +81,7 @@ def _micro_step(period: Period, rate: float) -> int:
 
 @inline
 def _run(period: Period, scores: Reals) -> int:
-    reset(period)
+    call(period.reset, period)
     period.time, period.steps = 0.0, 0
     end = 1.0 if period.condition < 0 else math.inf
     event = stretch = 0
@@ -110,11 +109,8 @@ def _run(period: Period, scores: Reals) -> int:
             take_scores(period, scores + stretch * period.parameters)
             stretch += 1
         else:
-            while period.event_times[event] == horizon:
-                actor = period.event_actors[event]
-                set_presence(period, actor, period.present[actor] == 0)
-                event += 1
-            follow_all(period)
+            call(period.join_or_leave, period, period.event_actors[event])
+            event += 1
     take_scores(period, scores + stretch * period.parameters)
     return status
 

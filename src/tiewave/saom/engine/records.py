@@ -126,6 +126,8 @@ class Variable(Record):
     choice: Choice
     rates: Rates
     agreement: int
+    step: int  # the address of its kind of micro-step
+    consent: int  # that of `consent`, if a new tie needs it
     start: Graph
     start_levels: Ints
     behaviour: Attribute
@@ -176,4 +178,7 @@ class Period(Record):
     cancelled: Flags
     log_room: int
     log: Reals  # time, variable, actor, option and change of each of the first `log_room` micro-steps
-    measure: int  # the address of `measure_period`
+    # Addresses of `reset`, `join_or_leave` and `measure_period`, which compile quicker on their own.
+    reset: int
+    join_or_leave: int
+    measure: int

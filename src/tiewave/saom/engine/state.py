@@ -106,3 +106,8 @@ def reset(period: Period) -> None:
         if period.present_at_start[i] == 0:
             set_presence(period, i, period.present_at_start[i] > 0)
     follow_all(period)
+
+
+def join_or_leave(period: Period, i: int) -> None:
+    set_presence(period, i, period.present[i] == 0)
+    follow_all(period)

@@ -1,15 +1,18 @@
-"""The micro-steps. Each returns the alter whose tie changed, a behaviour's DOWN or UP, or NO_CHANGE."""
+"""The micro-steps, one of which each variable calls through its address, so that only those in use compile.
+
+Each returns the alter whose tie changed, a behaviour's DOWN or UP, or NO_CHANGE.
+"""
 
 import math
 
-from tiewave.kernels.compiling import inline, subroutine
+from tiewave.kernels.compiling import call_real, subroutine
 from tiewave.kernels.graph import has_tie
 from tiewave.kernels.lanes import WIDTH
 from tiewave.kernels.streams import uniform
 from tiewave.saom.effects.columns import UP
 from tiewave.saom.engine.choice import add_scores, draw_alter, draw_slot, weigh, weigh_tie
 from tiewave.saom.engine.rates import draw_actor, score_opportunity
-from tiewave.saom.engine.records import CONFIRMED, NO_CHANGE, PAIR_BOTH, PAIR_JOINT, Choice, Period, Variable
+from tiewave.saom.engine.records import NO_CHANGE, PAIR_BOTH, PAIR_JOINT, Choice, Period, Variable
 from tiewave.saom.engine.state import change_level, change_tie
 
 
@@ -25,30 +28,44 @@ def _agrees(period: Period, choice: Choice, objective: float) -> bool:
     return yes
 
 
-@inline
-def actor_step(period: Period, variable: Variable, i: int) -> int:
-    """Actor i picks one of its options, which it has just weighed."""
+def consent(period: Period, variable: Variable, i: int, j: int) -> float:
+    """1 if alter j accepts the new tie that i proposes."""
+    return 1.0 if _agrees(period, variable.choice, weigh_tie(variable.choice, j, i)) else 0.0
+
+
+def actor_step(period: Period, variable: Variable, i: int, probe: int) -> float:
+    """Actor i weighs its options and picks one.
+
+    Most of a behaviour's opportunities may end in no change, and counting them would drown its rate's score
+    in noise. So that score counts real changes only, less their expected number, which `probe` events
+    estimate: these come at the same rate as opportunities, and look at the options without taking one.
+    """
     choice = variable.choice
+    weigh(choice, i)
+    if probe:
+        score_opportunity(variable.rates, i, choice.stay / choice.total - 1.0)
+        return NO_CHANGE
     slot = draw_slot(choice, period.stream)
     if period.scoring:
         add_scores(choice, slot)
+        score_opportunity(variable.rates, i, 1.0 if choice.is_network or slot != NO_CHANGE else 0.0)
     if slot == NO_CHANGE:
         return NO_CHANGE
     if not choice.is_network:
         change_level(period, variable, i, 1 if slot == UP else -1)
         return slot
     j, creating = draw_alter(choice, slot, period.stream), choice.candidates.exists[slot] == 0
-    if variable.agreement == CONFIRMED and creating and not _agrees(period, choice, weigh_tie(choice, j, i)):
+    if variable.consent and creating and not call_real(variable.consent, period, variable, i, j):
         return NO_CHANGE
     change_tie(period, variable, i, j, creating)
     return j
 
 
-@subroutine
-def pair_step(period: Period, variable: Variable, i: int) -> int:
+def pair_step(period: Period, variable: Variable, i: int, probe: int) -> float:
     """Actor i meets another, and they decide about their tie."""
     choice, graph = variable.choice, variable.choice.graph
     j = draw_actor(variable.rates, period.stream)
+    score_opportunity(variable.rates, i, 1.0)
     score_opportunity(variable.rates, j, 1.0)
     creating = not has_tie(graph, i, j)
     allowed = choice.may_drop
@@ -68,27 +85,3 @@ def pair_step(period: Period, variable: Variable, i: int) -> int:
     if toggle:
         change_tie(period, variable, i, j, creating)
     return j if toggle else NO_CHANGE
-
-
-@inline
-def take_step(period: Period, variable: Variable, i: int, probe: bool) -> int:
-    """One opportunity for actor i, with its scores.
-
-    Most of a behaviour's opportunities may end in no change, and counting them would drown its rate's score
-    in noise. So that score counts real changes only, less their expected number, which `probe` events
-    estimate: these come at the same rate as opportunities, and look at the options without taking one.
-    """
-    choice, rates = variable.choice, variable.rates
-    if rates.pairwise:
-        score_opportunity(rates, i, 1.0)
-        return pair_step(period, variable, i)
-    weigh(choice, i)
-    if probe:
-        score_opportunity(rates, i, choice.stay / choice.total - 1.0)
-        return NO_CHANGE
-    # Scored before the step, which may change the actor's rate.
-    score_opportunity(rates, i, 1.0)
-    option = actor_step(period, variable, i)
-    if option == NO_CHANGE and not choice.is_network:
-        score_opportunity(rates, i, -1.0)
-    return option
