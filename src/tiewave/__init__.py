@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from tiewave.api.read import read_dyads as read_dyads
     from tiewave.api.read import read_network as read_network
     from tiewave.api.saom import SAOM as SAOM
+    from tiewave.api.saving import load as load
+    from tiewave.api.table import table as table
     from tiewave.data.notices import DataWarning as DataWarning
     from tiewave.ergm.user_terms import ergm_term as ergm_term
 
@@ -36,10 +38,13 @@ _HOMES = {
     "read_attributes": "api.read",
     "read_dyads": "api.read",
     "read_network": "api.read",
+    "read_study": "study.study",
     "power": "api.power",
     "simulate_panel": "api.power",
     "ergm_term": "ergm.user_terms",
     "interrupted": "api.fitting",
+    "load": "api.saving",
+    "table": "api.table",
 }
 
 __all__ = ["ConvergenceError", "DataError", "FormulaError", "ModelError", "TiewaveError", "__version__"]

@@ -2,11 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tiewave.errors import ModelError, listing, unknown
 from tiewave.inference.estimate import Array, Estimate
@@ -30,6 +31,21 @@ def checked_keywords(function: Callable[P, T]) -> Callable[P, T]:
         return function(*arguments, **keywords)
 
     return checked
+
+
+def choose(kind: str, name: Any, valid: Sequence[Any]) -> Any:
+    """The name if it is valid; without a name, the only one there is."""
+    if name is None and len(valid) == 1:
+        return valid[0]
+    if name is None and valid:
+        raise ModelError(f"Say which {kind}: {listing(valid)}.")
+    if name not in valid:
+        raise ModelError(unknown(kind, name, valid) if valid else f"This model has no {kind}.")
+    return name
+
+
+def is_basic_rate(labels: Iterable[str]) -> NDArray[np.bool_]:
+    return np.array([": rate " in label for label in labels], bool)
 
 
 def position(labels: Sequence[str], label: object) -> int:

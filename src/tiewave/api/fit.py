@@ -1,32 +1,76 @@
 """The result of fitting any model."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from tiewave.api.arguments import checked_keywords, is_basic_rate, params_array
 from tiewave.api.model import Model
 from tiewave.api.simulation import Simulation
 from tiewave.errors import ModelError
 from tiewave.inference.estimate import Array, Estimate
+from tiewave.inference.workers import Workers, choose_seed
 from tiewave.report import summary
-from tiewave.report.layout import Printout, Table
+from tiewave.report.layout import Printable, Printout, Table
+from tiewave.report.plain import json_ready
 from tiewave.version import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from tiewave.report.findings import Finding, TestResult
+    from tiewave.report.gof import GoodnessOfFit
+    from tiewave.report.objective import ObjectiveTable, Shape
+    from tiewave.report.prediction import Prediction
+    from tiewave.report.what_if import WhatIf
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """Estimates by label, and all that follows from them. `model` is the model that was fitted."""
+    """Estimates by label, and all that follows from them. `model` is the model that was fitted.
+
+    Checks, tests and what-if simulations take their seed from the fit's unless they are given one. Their
+    modules load on first use, so that fitting does not wait for them.
+    """
 
     model: Model
     estimate: Estimate
     version: str = field(default=__version__, kw_only=True)  # of the tiewave that made the fit
+
+    @classmethod
+    def from_params(cls, model: Model, params: Any, cov: Any = None) -> "Fit":
+        """Published or invented values as a fit, to check, test or interpret them. `cov` is their covariance,
+        as a labelled data frame; without it there are no standard errors or intervals."""
+        labels = tuple(model.labels)
+        size, values = len(labels), params_array(labels, params, model._fixed())
+        covariance = pd.DataFrame(cov).reindex(index=labels, columns=labels).to_numpy(float)
+        if cov is not None and np.isnan(covariance).all():
+            raise ModelError("cov must be a data frame with the parameters' labels on its rows and columns.")
+        fixed = np.isin(labels, list(model._fixed()))
+        note = "These values were given, not estimated."
+        return cls(
+            model,
+            Estimate(
+                labels,
+                tuple(model.names),
+                values,
+                np.zeros(size),
+                fixed,
+                "given values",
+                0,
+                covariance,
+                notes=(note,),
+            ),
+        )
 
     def _series(self, values: Any, name: str) -> pd.Series:
         return pd.Series(np.array(values, float), list(self.estimate.labels), name=name)
@@ -46,12 +90,16 @@ class Fit:
 
     @cached_property
     def _likelihood(self) -> tuple[float, float]:
-        self._require_convergence("a likelihood")
-        return self.model._log_likelihood(self.estimate)
+        return self.model._log_likelihood(self._answer().estimate)
 
-    def _require_convergence(self, what: str) -> None:
+    def _answer(self) -> "Fit":
+        """This fit, if its values are an answer."""
         if not self.converged:
-            raise ModelError(f"This fit has not converged, so it cannot give {what}. Go on with .resume().")
+            raise ModelError("This fit has not converged, so nothing follows from it. Go on with .resume().")
+        return self
+
+    def _seed(self, seed: int | None) -> int:
+        return self.seed + 1 if seed is None else choose_seed(seed)
 
     @property
     def _estimated(self) -> Any:
@@ -75,7 +123,7 @@ class Fit:
     @property
     def pvalues(self) -> pd.Series:
         """Two-sided. None for a basic rate, which is above zero whenever anything changed."""
-        tested = np.array([": rate " not in label for label in self.estimate.labels]) & self.converged
+        tested = ~is_basic_rate(self.estimate.labels) & self.converged
         return self._series(np.where(tested, 2 * special.ndtr(-self.tvalues.abs()), np.nan), "p")
 
     @property
@@ -159,6 +207,29 @@ class Fit:
         frame.insert(0, "name", self.estimate.names)
         return frame.assign(fixed=self.estimate.fixed)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The model, the estimates and how they were made, ready for JSON."""
+        model, estimate = self.model, self.estimate
+        about = {"model": type(model).__name__, "formula": model.formula, "model_options": model.options}
+        names = "converged", "convergence_ratio", "seed", "options", "version", "nobs"
+        about |= {"method": estimate.method, **{name: getattr(self, name) for name in names}}
+        if "_likelihood" in vars(self):
+            about |= {
+                "llf": self.llf,
+                "llf_mcse": self.llf_mcse,
+                "aic": self.aic,
+                "bic": self.nobs and self.bic,
+            }
+        return json_ready(about | {"estimates": self.to_frame(), "notes": estimate.notes})
+
+    def _likelihood_line(self) -> str:
+        """Empty until the likelihood has been computed."""
+        if "_likelihood" not in vars(self):
+            return ""
+        error = f" (Monte Carlo error {self.llf_mcse:.2f})" * bool(self.llf_mcse)
+        bic = f", BIC {self.bic:.1f}" if self.nobs else ""
+        return f"Log-likelihood {self.llf:.2f}{error}, AIC {self.aic:.1f}{bic}"
+
     def summary(self) -> Printout:
         """The table of estimates. It includes the likelihood once `llf`, `aic` or `bic` has been used."""
         model, estimate = self.model, self.estimate
@@ -166,10 +237,7 @@ class Fit:
             ("Data", summary.data_line(model.groups, model.dependent)),
             ("Converged", summary.convergence_line(estimate)),
         ]
-        if "_likelihood" in vars(self):
-            error = f" (Monte Carlo error {self.llf_mcse:.2f})" * bool(self.llf_mcse)
-            bic = f", BIC {self.bic:.1f}" if self.nobs else ""
-            facts.append(("Log-likelihood", f"{self.llf:.2f}{error}, AIC {self.aic:.1f}{bic}"))
+        facts += [("Likelihood", self._likelihood_line())] if self._likelihood_line() else []
         facts.append(("Seed", f"{self.seed} (tiewave {self.version})"))
         title = f"{type(model).__name__} by {estimate.method}" + ": NOT CONVERGED" * (not self.converged)
         return Printout(
@@ -195,3 +263,228 @@ class Fit:
     def resume(self, **options: Any) -> "Fit":
         """Fit again from these values, with the same seed and options unless others are given."""
         return self.model.fit(**{**self.estimate.options, "seed": self.seed, "start": self, **options})
+
+    @checked_keywords
+    def gof(
+        self,
+        statistics: Any = None,
+        nsim: int = 1000,
+        *,
+        levels: Mapping[str, Sequence[int]] | None = None,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> "GoodnessOfFit":
+        """Goodness of fit: does the model reproduce features of the data that it was not fitted to?
+
+        statistics: names such as "outdegree" or "triads", functions, or a dict of functions by name. A function
+            gets a dict with every network as a sparse matrix and every attribute as an array, and returns numbers.
+        levels: the categories of a distribution, as in {"outdegree": range(9)}; all others are merged.
+        """
+        from tiewave.api.checking import goodness_of_fit
+
+        return goodness_of_fit(
+            self._answer(), statistics, levels, nsim, self._seed(seed), Workers(workers, executor), progress
+        )
+
+    @checked_keywords
+    def predict(
+        self,
+        wave: Hashable = None,
+        nsim: int = 500,
+        *,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> "Prediction":
+        """Hold out a wave (by default the last), fit the model to those before it, and predict it."""
+        from tiewave.api.checking import predict_held_out
+
+        return predict_held_out(self, wave, nsim, self._seed(seed), Workers(workers, executor), progress)
+
+    def plot_trace(self) -> "Figure":
+        """The statistics along the final Markov chains, which should scatter evenly round zero."""
+        from tiewave.api.checking import trace_drawings
+        from tiewave.report.figures import figure
+
+        if not (drawings := trace_drawings(self)):
+            raise ModelError(f"A fit by {self.estimate.method} keeps no Markov chain, so it has no trace.")
+        return figure(drawings)
+
+    @checked_keywords
+    def wald_test(self, hypothesis: Any, value: float | Sequence[float] = 0.0) -> "TestResult":
+        """Test that parameters or contrasts equal `value`. Give a label, a dict of weights by label, a list
+        of either, or a matrix with a row per contrast."""
+        from tiewave.api.testing import wald_test
+
+        return wald_test(self._answer(), hypothesis, value)
+
+    @checked_keywords
+    def score_test(
+        self,
+        terms: str | Sequence[str] | None = None,
+        nsim: int = 2000,
+        *,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> "TestResult":
+        """Test effects that are not in the model, without fitting it again: "cycle3 + outAct", or with several
+        dependent variables "smoke ~ avAlt(friends)". Without `terms`, test the fixed parameters."""
+        from tiewave.api.testing import score_test
+
+        return score_test(self._answer(), terms, nsim, self._seed(seed), Workers(workers, executor))
+
+    @checked_keywords
+    def time_test(
+        self,
+        effects: str | Sequence[str] | None = None,
+        nsim: int = 2000,
+        *,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> "TestResult":
+        """Test whether effects (all, or those with these labels) are the same in all periods and groups."""
+        from tiewave.api.testing import time_test
+
+        return time_test(self._answer(), effects, nsim, self._seed(seed), Workers(workers, executor))
+
+    @checked_keywords
+    def lr_test(self, other: "Fit", *, seed: int | None = None) -> "TestResult":
+        """The likelihood-ratio test of two nested maximum likelihood fits, in either order."""
+        from tiewave.api.testing import likelihood_ratio_test
+
+        if not isinstance(other, Fit):
+            raise ModelError("lr_test() compares this fit with another result of fit().")
+        return likelihood_ratio_test(self._answer(), other._answer(), self._seed(seed))
+
+    @checked_keywords
+    def selection_table(
+        self, attribute: str | None = None, network: str | None = None, *, values: Any = None
+    ) -> "ObjectiveTable":
+        """What a tie adds to a SAOM's objective function, by ego's (rows) and alter's (columns) value."""
+        from tiewave.api.interpreting import selection_table
+
+        return selection_table(self._answer(), attribute, network, values)
+
+    @checked_keywords
+    def influence_table(
+        self,
+        behaviour: str | None = None,
+        network: str | None = None,
+        *,
+        values: Any = None,
+        alters: int | None = None,
+    ) -> "ObjectiveTable":
+        """A behaviour's objective function, by the common value of an actor's alters (rows) and its own
+        (columns). Total effects depend on the number of `alters`, by default the mean degree."""
+        from tiewave.api.interpreting import influence_table
+
+        return influence_table(self._answer(), behaviour, network, values, alters)
+
+    @checked_keywords
+    def shape(self, behaviour: str | None = None) -> "Shape":
+        """A behaviour's linear and quadratic shape together, beside its observed distribution."""
+        from tiewave.api.interpreting import shape
+
+        return shape(self._answer(), behaviour)
+
+    def odds_ratios(self) -> "Finding":
+        """exp of each effect's estimate and of its 95% interval."""
+        from tiewave.api.interpreting import odds_ratios
+
+        return odds_ratios(self._answer())
+
+    @checked_keywords
+    def relative_importance(self, variable: str | None = None) -> "Finding":
+        """Each effect's share in the choices that actors face, or for an ERGM in the ties' probabilities."""
+        from tiewave.api.interpreting import relative_importance
+
+        return relative_importance(self._answer(), variable)
+
+    def marginal_effects(self) -> "Finding":
+        """Average marginal effects on the probability of a tie, or for a SAOM of a change in a micro-step."""
+        from tiewave.api.interpreting import marginal_effects
+
+        return marginal_effects(self._answer())
+
+    @checked_keywords
+    def tie_probabilities(
+        self,
+        nsim: int | None = None,
+        *,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> pd.DataFrame:
+        """A row per pair and modelled wave. For an ERGM or TERGM, the probability of the tie given all the
+        others. For a SAOM, or if `nsim` is given, its share of that many (1,000) simulations."""
+        from tiewave.api.checking import simulated_tie_probabilities
+
+        if (
+            nsim is None
+            and (exact := self.model._tie_probabilities(self._answer().estimate.params)) is not None
+        ):
+            return exact
+        return simulated_tie_probabilities(
+            self._answer(), 1000 if nsim is None else nsim, self._seed(seed), Workers(workers, executor)
+        )
+
+    @checked_keywords
+    def what_if(
+        self,
+        scenarios: Mapping[str, Mapping[str, Any]] | None = None,
+        *,
+        outcomes: Mapping[str, Callable[..., Any]] | None = None,
+        wave: Hashable = None,
+        draws: int = 100,
+        nsim: int = 4,
+        seed: int | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> "WhatIf":
+        """Expected outcomes under scenarios; by default, without influence, selection or both.
+
+        scenarios: by name, a dict of changes: {label: value}, {"influence": factor}, {"selection": factor} or
+            {attribute: {actor: value}}.
+        outcomes: further functions by name, as for `gof`.
+        draws, nsim: how often the parameters are drawn, and the number of simulations for each.
+        """
+        from tiewave.api.what_if import what_if
+
+        return what_if(
+            self._answer(),
+            scenarios,
+            outcomes,
+            wave,
+            draws,
+            nsim,
+            self._seed(seed),
+            Workers(workers, executor),
+            progress,
+        )
+
+    @checked_keywords
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        gof: "GoodnessOfFit | bool" = True,
+        extras: Sequence[Printable] = (),
+    ) -> Path:
+        """Write one self-contained web page. `gof` may be an earlier result of `gof()`, or False; `extras`
+        are further results to show, such as tests or what-if simulations."""
+        from tiewave.api.reporting import write_report
+
+        return write_report(self._answer(), path, title, gof, extras)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the fit, with its model and data, for `tw.load`."""
+        from tiewave.api.saving import save
+
+        return save(self, path)

@@ -26,7 +26,7 @@ def _someone_watches() -> bool:
 
 @contextmanager
 def progress_bar(progress: bool | None) -> Iterator[Callable[[str], None]]:
-    """Gives a function that sets the bar's text. By default there is a bar only on a terminal or in a notebook."""
+    """Gives a function that sets the bar's text. By default, only a terminal or a notebook has a bar."""
     if not (_someone_watches() if progress is None else progress):
         yield lambda text: None
         return
@@ -50,7 +50,7 @@ def progress_bar(progress: bool | None) -> Iterator[Callable[[str], None]]:
 
 
 def run_fit(model: Model, estimator: Callable[[Monitor], Estimate], *, progress: bool | None = None) -> Fit:
-    """Run `estimator(monitor)`. A ConvergenceError or KeyboardInterrupt leaves with `.last`, an unconverged Fit."""
+    """A ConvergenceError or KeyboardInterrupt leaves this with `.last`, an unconverged Fit."""
     latest: Estimate | None = None
     latest_ratio = ""
 

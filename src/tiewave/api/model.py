@@ -4,9 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tiewave.data.records import PanelData
 from tiewave.errors import ModelError
@@ -72,8 +70,8 @@ class Model(ABC):
 
     def _period_moments(
         self, params: Array, nsim: int, seed: int, workers: Workers, **options: Any
-    ) -> tuple[Moments, NDArray[np.bool_]]:
-        """The moments of each independent period, and which parameters conditioning takes away."""
+    ) -> Moments:
+        """The moments of each independent period. A parameter that conditioning takes away has variance 0."""
         raise ModelError(f"A {type(self).__name__} has no score tests.")
 
     def extended(self, terms: str) -> "Model":

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from tiewave.api.arguments import choose
 from tiewave.api.model import Model
 from tiewave.data.records import PanelData
-from tiewave.errors import ModelError, listing, unknown
+from tiewave.errors import ModelError
 from tiewave.inference.draws import Draws, WaveDraws
 from tiewave.inference.estimate import Array
 from tiewave.inference.workers import Workers, choose_seed, whole_number
@@ -20,19 +21,9 @@ if TYPE_CHECKING:
     from tiewave.api.panel import Panel
 
 
-def choose(kind: str, name: Any, valid: Sequence[Any]) -> Any:
-    """The name if it is valid; without a name, the only one there is."""
-    if name is None and len(valid) == 1:
-        return valid[0]
-    if name is None and valid:
-        raise ModelError(f"Say which {kind}: {listing(valid)}.")
-    if name not in valid:
-        raise ModelError(unknown(kind, name, valid) if valid else f"This model has no {kind}.")
-    return name
-
-
 class Simulation:
-    """`statistics` has a row per draw. Draws count from 0, and waves go by label.
+    """`statistics` has a row per draw. Draws count from 0, and waves go by label; those past
+    the panel's last are "+1", "+2" and so on.
 
     The networks and behaviours are drawn again from the seed when first asked for, unless `keep` is set.
     """
@@ -66,7 +57,7 @@ class Simulation:
         return f"Simulation of {self.nsim:,} draws, seed {self.seed}\n{moments}"
 
     def networks(self, name: str | None = None, wave: Hashable = None, group: Any = None) -> list[Any]:
-        """A SciPy sparse matrix per draw, in the panel's actor order; by default of the last modelled wave."""
+        """A sparse matrix per draw, in the panel's actor order; by default of the last modelled wave."""
         batches = self._one_wave(wave, group)
         name = choose("network", name, list(batches[0].networks))
         drawn = [batch.networks[name] for batch in batches]
@@ -90,6 +81,10 @@ class Simulation:
                 break
             draw -= len(batch.statistics)
         waves = [wave for wave in batch.waves if wave.group == index]
+        if waves[-1].wave >= len(self._data(index).waves):
+            raise ModelError(
+                'These draws run past the last wave. Take them with networks(wave="+1") and so on.'
+            )
         return Panel.from_data(with_draw(self._data(index), waves, draw))
 
     def steps(self, draw: int = 0) -> pd.DataFrame:
@@ -120,8 +115,8 @@ class Simulation:
 
     def _one_wave(self, wave: Hashable, group: Any) -> list[WaveDraws]:
         index = self._group(group)
-        labels = self._data(index).waves
         drawn = [part for batch in self._batches() for part in batch.waves if part.group == index]
+        labels = [*self._data(index).waves, *(f"+{ahead}" for ahead in range(1, drawn[-1].wave + 1))]
         modelled = [labels[k] for k in sorted({part.wave for part in drawn})]
         wave = modelled[-1] if wave is None else choose("simulated wave", wave, modelled)
         return [part for part in drawn if labels[part.wave] == wave]

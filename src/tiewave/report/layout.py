@@ -1,9 +1,10 @@
-"""A table of finished text, and the same table in each format. Every cell is escaped here and nowhere else."""
+"""A table of finished text in each format. Every cell is escaped here, and nowhere else."""
 
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from io import BytesIO
 
@@ -72,14 +73,18 @@ class Table:
     notes: Sequence[str] = ()
     text_columns: int = 1
     rules: Sequence[int] = ()
+    also_left: Sequence[int] = ()  # further columns that are set left
 
     @property
     def _all_rows(self) -> list[Sequence[str]]:
         return [self.header, *self.rows] if self.header else list(self.rows)
 
-    @property
+    @cached_property
     def _is_text(self) -> list[bool]:
-        return [column < self.text_columns for column in range(max(map(len, self._all_rows), default=0))]
+        return [
+            k < self.text_columns or k in self.also_left
+            for k in range(max(map(len, self._all_rows), default=0))
+        ]
 
     def text(self) -> str:
         rows = [[one_line(cell) for cell in row] for row in self._all_rows]
@@ -99,9 +104,9 @@ class Table:
     def html(self) -> str:
         def line(tag: str, row: Sequence[str], ruled: bool = False) -> str:
             cells = "".join(
-                f'<{tag} style="text-align:{"left" if is_text else "right;white-space:nowrap"}">'
+                f'<{tag} style="text-align:{"left" if is_text else "right"}{";white-space:nowrap" * (k >= self.text_columns)}">'
                 f"{escape(cell)}</{tag}>"
-                for cell, is_text in zip(row, self._is_text, strict=True)
+                for k, (cell, is_text) in enumerate(zip(row, self._is_text, strict=True))
             )
             return ('<tr style="border-top:1px solid #999">' if ruled else "<tr>") + cells + "</tr>"
 

@@ -66,7 +66,8 @@ def estimates_table(frame: pd.DataFrame, estimate: Estimate) -> Table:
         "Estimate" if estimate.converged else "Last value": [number(x) or "none" for x in estimate.params],
         "SE": error,
         "z": [rounded(z) for z in frame["z"]],
-        "p": ["" if np.isnan(p) else f"{p_value(p)} {stars(p):<3}" for p in frame["p"]],
+        "p": [p_value(p) for p in frame["p"]],
+        "": [stars(p) for p in frame["p"]],
         "2.5%": [number(x) for x in frame["lower"]] if estimate.replicates is not None else [],
         "97.5%": [number(x) for x in frame["upper"]] if estimate.replicates is not None else [],
         "t-ratio": [rounded(t) for t in frame["t_ratio"]],
@@ -84,4 +85,5 @@ def estimates_table(frame: pd.DataFrame, estimate: Estimate) -> Table:
         notes=[*notes, *estimate.notes],
         text_columns=1 + ("Meaning" in columns),
         rules=variable_starts(estimate.labels),
+        also_left=[k for k, name in enumerate(columns) if not name],
     )

@@ -1,0 +1,233 @@
+"""Checking a fit against the data: goodness of fit, held-out prediction, and the chains."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tiewave.api.arguments import choose
+from tiewave.api.fitting import progress_bar
+from tiewave.api.model import Model
+from tiewave.data.records import PanelData
+from tiewave.errors import ModelError, listing
+from tiewave.inference.draws import WaveDraws
+from tiewave.inference.estimate import Array
+from tiewave.inference.gof import Collector
+from tiewave.inference.prediction import Ranking, tie_counts
+from tiewave.inference.workers import Workers, whole_number
+from tiewave.limits import MAX_LISTED_PAIRS
+from tiewave.report import charts
+from tiewave.report.figures import Drawing
+from tiewave.report.gof import GoodnessOfFit
+from tiewave.report.prediction import Prediction
+
+if TYPE_CHECKING:
+    from tiewave.api.fit import Fit
+
+FEWEST_DRAWS = 20
+
+
+def drawn_waves(
+    model: Model, params: Array, nsim: int, seed: int, workers: Workers, progress: bool | None, **options: Any
+) -> Iterator[WaveDraws]:
+    """Batch after batch, each wave of it in turn."""
+    done = 0
+    with workers, progress_bar(progress) as show:
+        for batch in model._draw(params, nsim, seed, workers, keep=True, **options):
+            yield from batch.waves
+            done += len(batch.statistics)
+            show(f"simulated {done:,} of {nsim:,}")
+
+
+def wave_index(model: Model, places: Sequence[tuple[int, int]]) -> pd.Index:
+    """The labels of these (group, wave) positions."""
+    groups = list(model.groups.items())
+    labels = [(groups[group][0], groups[group][1].waves[wave]) for group, wave in places]
+    if len(groups) > 1:
+        return pd.MultiIndex.from_tuples(labels, names=["group", "wave"])
+    return pd.Index([wave for _, wave in labels], name="wave", tupleize_cols=False)
+
+
+def _collector(model: Model, statistics: Any = None, levels: Any = None) -> Collector:
+    return Collector(list(model.groups.values()), model.dependent, model._lags(), statistics, levels)
+
+
+def _result(model: Model, collector: Collector, nsim: int, seed: int) -> GoodnessOfFit:
+    return GoodnessOfFit(
+        collector.checks(), wave_index(model, list(collector.waves)), nsim, seed, collector.notes()
+    )
+
+
+def goodness_of_fit(
+    fit: "Fit", statistics: Any, levels: Any, nsim: int, seed: int, workers: Workers, progress: bool | None
+) -> GoodnessOfFit:
+    model, nsim = fit.model, whole_number("nsim", nsim, FEWEST_DRAWS)
+    collector, options = _collector(model, statistics, levels), model._fitted_options(fit.estimate)
+    for draws in drawn_waves(model, fit.estimate.params, nsim, seed, workers, progress, **options):
+        collector.add(draws)
+    return _result(model, collector, nsim, seed)
+
+
+def first_waves(data: PanelData, count: int) -> PanelData:
+    """The panel as it stood after this many waves."""
+    dropped = len(data.waves) - count
+
+    def kept(length: int) -> slice:
+        return slice(max(length - dropped, 1))  # whether by wave or by period; a constant stays
+
+    def columns(tables: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        return {name: table[:, kept(table.shape[1])] for name, table in tables.items()}
+
+    present = data.present and tuple(
+        tuple((join, min(leave, count)) for join, leave in spans if join <= count) for spans in data.present
+    )
+    return replace(
+        data,
+        waves=data.waves[:count],
+        networks={
+            name: replace(network, waves=network.waves[:count]) for name, network in data.networks.items()
+        },
+        attributes=columns(data.attributes),
+        alter_attributes=columns(data.alter_attributes),
+        dyads={name: matrices[kept(len(matrices))] for name, matrices in data.dyads.items()},
+        present=present,
+    )
+
+
+def _carried_forward(trained: "Fit", model: Model) -> Array:
+    """The trained values for the model with one wave more, whose last rates are those of the period before."""
+    values = trained.params.to_dict()
+    rates: dict[str, list[str]] = {}
+    for label in model.labels:
+        if ": rate " in label:
+            rates.setdefault(label.rpartition(" ")[0], []).append(label)
+    for labels in rates.values():
+        known = iter(trained.params[[label for label in labels if label in trained.params]].tolist())
+        in_order = []
+        for data in model.groups.values():
+            in_order += [next(known) for _ in data.waves[2:]]
+            in_order.append(in_order[-1])
+        values |= dict(zip(labels, in_order, strict=True))
+    if lacking := [label for label in model.labels if np.isnan(values.get(label, np.nan))]:
+        raise ModelError(
+            f"The earlier waves cannot estimate {listing(lacking)}, so no prediction is possible."
+        )
+    return np.array([values[label] for label in model.labels])
+
+
+def predict_held_out(
+    fit: "Fit", wave: Hashable, nsim: int, seed: int, workers: Workers, progress: bool | None
+) -> Prediction:
+    model, nsim, lags = fit.model, whole_number("nsim", nsim, FEWEST_DRAWS), fit.model._lags()
+    counts = {
+        name: len(data.waves) if wave is None else data.waves.index(choose("wave", wave, data.waves)) + 1
+        for name, data in model.groups.items()
+    }
+    if type(model).__name__ == "ERGM":
+        raise ModelError("An ERGM describes one wave, so none can be held out. Use a TERGM or a SAOM.")
+    if min(counts.values()) < (needed := max(lags, default=0) + 2):
+        raise ModelError(
+            f"This model needs {needed - 1} waves to learn from before the one that is held out."
+        )
+    model, earlier = (
+        model._on({name: first_waves(data, counts[name] - fewer) for name, data in model.groups.items()})
+        for fewer in (0, 1)
+    )
+    running = {"workers": workers.count, "executor": workers.executor, "progress": progress}
+    trained = earlier.fit(**fit.estimate.options, seed=seed, **running)
+    collector, lasts = _collector(model), [count - 1 for count in counts.values()]
+    scores: dict[tuple[str, int], Any] = {}
+    for draws in drawn_waves(model, _carried_forward(trained, model), nsim, seed + 1, workers, progress):
+        if draws.wave == lasts[draws.group]:
+            collector.add(draws)
+            comparable = collector.waves[draws.group, draws.wave]
+            sums = {
+                name: tie_counts(comparable.free_ties(name, ties)) for name, ties in draws.networks.items()
+            }
+            for name, total in (sums | {name: z.sum(axis=0) for name, z in draws.behaviours.items()}).items():
+                scores[name, draws.group] = total + scores.get((name, draws.group), 0)
+    waves = [(group, comparable) for (group, _), comparable in collector.waves.items()]
+    rankings, errors = {}, {}
+    for name in model.dependent:
+        if name in waves[0][1].masks:
+            by_group = [
+                (scores[name, g], w.free_wave(name, w.wave - 1), w.free_wave(name, w.wave)) for g, w in waves
+            ]
+            drawn, before, ties = (sparse.block_diag(parts, "csr") for parts in zip(*by_group, strict=True))
+            pairs = sum(comparable.free_pairs(name) for _, comparable in waves)
+            rankings[name] = {
+                "model": Ranking.of(drawn, ties, pairs),
+                "no change": Ranking.of(before, ties, pairs),
+            }
+        else:
+            columns = [
+                np.c_[scores[name, g] / nsim, w.data.attributes[name][:, -2:]][w.known[name]]
+                for g, w in waves
+            ]
+            means, before, seen = np.concatenate(columns).T
+            errors[name] = {"model": means - seen, "no change": before - seen}
+    return Prediction(trained.params, _result(model, collector, nsim, seed + 1), rankings, errors)
+
+
+def simulated_tie_probabilities(fit: "Fit", nsim: int, seed: int, workers: Workers) -> pd.DataFrame:
+    """For every pair of present actors in each modelled wave, the share of draws that have the tie."""
+    model, nsim = fit.model, whole_number("nsim", nsim, FEWEST_DRAWS)
+    groups = list(model.groups.items())
+    networks = [
+        data.networks[name] for _, data in groups for name in model.dependent if name in data.networks
+    ]
+    if not networks:
+        raise ModelError("This model has no dependent network.")
+    if (
+        pairs := sum(np.prod(wave.shape) for net in networks for wave in net.waves[1:])
+    ) > MAX_LISTED_PAIRS:
+        raise ModelError(f"There are {pairs:,} pairs to list, and the limit is {MAX_LISTED_PAIRS:,}.")
+    counts: dict[tuple[str, int, int], Any] = {}
+    for draws in drawn_waves(model, fit.estimate.params, nsim, seed, workers, None):
+        for name, ties in draws.networks.items():
+            counts[name, draws.group, draws.wave] = tie_counts(ties) + counts.get(
+                (name, draws.group, draws.wave), 0
+            )
+    frames = []
+    for (name, number, wave), count in counts.items():
+        group, data = groups[number]
+        network, present = data.networks[name], data.present_at(wave + 1)
+        listed = np.outer(present, np.ones(count.shape[1], bool) if network.two_mode else present)
+        if not network.two_mode:
+            listed = np.triu(listed, 1) | (np.tril(listed, -1) & network.directed)
+        egos, alters = listed.nonzero()
+        columns = {"group": [group] * len(egos)} if len(groups) > 1 else {}
+        columns |= {
+            "network": name,
+            "wave": [data.waves[wave]] * len(egos),
+            "sender": pd.Series(data.actors).to_numpy()[egos],
+            "receiver": pd.Series(data.alters if network.two_mode else data.actors).to_numpy()[alters],
+            "tie": np.where(network.missing(wave).toarray(), np.nan, network.ties(wave).toarray())[listed],
+            "probability": count.toarray()[listed] / nsim,
+        }
+        frames.append(pd.DataFrame(columns))
+    return pd.concat(frames, ignore_index=True)
+
+
+def trace_drawings(fit: "Fit") -> dict[str, Drawing]:
+    """A chain's statistics are stored as deviations from their targets; none if the fit ran no chain."""
+    extras = fit.estimate.extras
+    if "trace" not in extras:
+        return {}
+    chains = np.moveaxis(extras["trace"], 2, 0)
+    labels = fit.estimate.labels if len(chains) == len(fit.estimate.labels) else fit.model.statistics().index
+    drawings: dict[str, Drawing] = {}
+    for k, (label, values) in enumerate(zip(labels, chains, strict=True)):
+        measures = [("ESS {:,.0f}", extras.get("ess")), ("R-hat {:.3f}", extras.get("rhat"))]
+        shown = [text.format(each[k]) for text, each in measures if each is not None and np.isfinite(each[k])]
+        if np.ptp(values):
+            title = f"{label} ({', '.join(shown)})" if shown else label
+            drawings[title] = partial(
+                charts.trace, chains=values, observed=0.0, axis="Simulated minus observed"
+            )
+    return drawings

@@ -1,0 +1,45 @@
+"""Keeping a fit in a file."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import tiewave
+from tiewave.api.fit import Fit
+from tiewave.errors import DataError, TiewaveError
+from tiewave.io.saved import SavedFit, read_fit, write_fit
+
+_FAMILIES = "SAOM", "ERGM", "TERGM"
+
+
+def save(fit: Fit, path: str | os.PathLike[str]) -> Path:
+    """What was computed on first use is kept too."""
+    model, computed = fit.model, vars(fit)
+    estimate = replace(fit.estimate, covariance=computed.get("_covariance", fit.estimate.covariance))
+    family = next(kind.__name__ for kind in type(model).__mro__ if kind.__name__ in _FAMILIES)
+    described = family, model.formula, model.options, model.groups, model.statistics().to_numpy()
+    return write_fit(path, SavedFit(fit.version, *described, estimate, computed.get("_likelihood")))
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """The fit that `fit.save(path)` wrote, with its model and data."""
+    saved = read_fit(path)
+    if saved.family not in _FAMILIES:
+        raise DataError(f"{path} holds a kind of model that this tiewave does not have. Upgrade tiewave.")
+    advice = (
+        f"It was fitted by tiewave {saved.version}; effects of your own must be defined as they were then."
+    )
+    try:
+        model = getattr(tiewave, saved.family).build(saved.groups, saved.formula, saved.options)
+    except TiewaveError as error:
+        raise DataError(f"The model in {path} cannot be built again: {error} {advice}") from None
+    if model.labels != saved.estimate.labels or not np.allclose(
+        model.statistics(), saved.statistics, equal_nan=True
+    ):
+        raise DataError(f"The formula in {path} no longer gives the statistics that were fitted. {advice}")
+    fit = Fit(model, saved.estimate, version=saved.version)
+    if saved.likelihood:
+        vars(fit)["_likelihood"] = saved.likelihood
+    return fit

@@ -1,0 +1,112 @@
+"""Several fits side by side, for a manuscript."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiewave.api.arguments import checked_keywords, choose
+from tiewave.api.fit import Fit
+from tiewave.errors import ModelError
+from tiewave.inference.workers import whole_number
+from tiewave.io.saved_writing import write_atomically
+from tiewave.report import layout
+from tiewave.report.comparison import comparison_table, spreadsheet_text
+from tiewave.report.plain import json_ready
+
+
+class FitTable(layout.Printable):
+    """`to_text`, `to_markdown`, `to_html`, `to_latex`, `to_csv` and `to_frame` return it; `save` writes it."""
+
+    def __init__(self, frame: pd.DataFrame, shown: layout.Table) -> None:
+        self._frame, self._shown = frame, shown
+
+    def tables(self) -> list[layout.Table]:
+        return [self._shown]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tidy and unrounded: a row per model and parameter."""
+        return self._frame.copy()
+
+    def to_dict(self) -> list[dict[str, Any]]:
+        """The rows of `to_frame`, ready for JSON."""
+        return json_ready(self._frame)
+
+    def to_csv(self) -> str:
+        """`to_frame`, with no name that a spreadsheet would take for a formula."""
+        return self._frame.map(spreadsheet_text).to_csv(index=False, lineterminator="\n")
+
+    def to_word(self, path: str | os.PathLike[str]) -> Path:
+        return write_atomically(path, layout.word_document(self.tables()))
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write it in the format of the file's ending: .txt, .md, .html, .tex, .docx or .csv."""
+        texts = {
+            ".txt": self.to_text,
+            ".md": self.to_markdown,
+            ".html": lambda: f'<!doctype html>\n<meta charset="utf-8">\n{self.to_html()}',
+            ".tex": self.to_latex,
+            ".csv": self.to_csv,
+        }
+        ending = choose("file ending", Path(path).suffix.lower(), [*texts, ".docx"])
+        if ending == ".docx":
+            return self.to_word(path)
+        # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
+        encoding = "utf-8-sig" if ending == ".csv" else "utf-8"
+        return write_atomically(path, (texts[ending]().rstrip("\n") + "\n").encode(encoding))
+
+
+def _named(fits: Sequence[Any], names: Sequence[str] | None) -> dict[str, Fit]:
+    if len(fits) == 1 and isinstance(fits[0], Mapping | list | tuple):
+        given = fits[0]
+        fits, names = (
+            (list(given.values()), names or list(given)) if isinstance(given, Mapping) else (given, names)
+        )
+    if not fits or not all(isinstance(fit, Fit) for fit in fits):
+        raise ModelError("table() takes one or more results of fit(), or a dict of them by name.")
+    names = [f"Model {k + 1}" for k in range(len(fits))] if names is None else list(map(str, names))
+    if len(set(names)) != len(fits) or len(names) != len(fits):
+        raise ModelError(f"names must give {len(fits)} different names, one for each fit.")
+    return dict(zip(names, fits, strict=True))
+
+
+def _facts(fit: Fit, likelihood: bool) -> dict[str, str]:
+    facts = {
+        "Overall convergence ratio": layout.rounded(fit.convergence_ratio),
+        "Observations": f"{fit.nobs:,}" if fit.nobs else "",
+    }
+    if likelihood and fit.options.get("method") == "mle":
+        facts |= {"Log-likelihood": f"{fit.llf:.1f}", "AIC": f"{fit.aic:.1f}", "BIC": f"{fit.bic:.1f}"}
+    return facts
+
+
+@checked_keywords
+def table(
+    *fits: Fit | Mapping[str, Fit] | Sequence[Fit],
+    names: Sequence[str] | None = None,
+    title: str = "",
+    digits: int = 3,
+    intervals: bool = False,
+    stars: bool = True,
+    readable: bool = True,
+    likelihood: bool = True,
+) -> FitTable:
+    """Estimates with their standard errors, or 95% `intervals`: a column per fit, and a row per effect.
+
+    readable: name the rows in words, not by label. likelihood: add it, AIC and BIC for ERGMs and TERGMs.
+    """
+    named = _named(fits, names)
+    for name, fit in named.items():
+        if not fit.converged:
+            raise ModelError(
+                f"{name} has not converged, so it has no estimates to report. Go on with .resume()."
+            )
+    frame = pd.concat({name: fit.to_frame() for name, fit in named.items()}, names=["model"]).reset_index()
+    facts = {name: _facts(fit, likelihood) for name, fit in named.items()}
+    shown = frame.assign(p=frame["p"] if stars else np.nan, name=frame["name" if readable else "effect"])
+    return FitTable(
+        frame, comparison_table(shown, facts, title, whole_number("digits", digits, 0), intervals)
+    )
