@@ -9,7 +9,9 @@ from tiewave.kernels.compiling import address_of
 from tiewave.kernels.graph import new_rows
 from tiewave.kernels.lanes import WIDTH, padded
 from tiewave.saom.effects import columns
+from tiewave.saom.effects.basic import density
 from tiewave.saom.effects.definition import Path
+from tiewave.saom.effects.slopes import slope_column
 from tiewave.saom.effects.view import MOST_COUNTS, Candidates, Tally, View
 from tiewave.saom.engine.records import (
     CREATION,
@@ -75,40 +77,53 @@ class ObjectiveBuilder:
             self.walks[key] = Walk(function=function, state=view, tally=self._new_tally(**rows))
         return self.walks[key].tally
 
-    def _column(self, factor: Factor, kind: str) -> Column:
+    def _column(self, factor: Factor, kind: str, totalled: bool) -> Column:
         effect = factor.effect
         function = effect.function
-        if self.stage != "live":
+        if totalled:
+            function = density  # the column is not read, so the cheapest will do
+        elif self.stage != "live":
             function = (effect.new_weight if kind == "creation" else None) or effect.weight or function
         if (factor, function) not in self.columns:
             view = self.store.view(factor, self.variable, self.stage)
-            tallies = [self._tally(count, factor, view) for count in effect.counts]
+            counts = effect.counts + (effect.change_counts if function is effect.function else ())
+            tallies = [self._tally(count, factor, view) for count in counts]
             view.tallies = tallies + [self._no_tally] * (MOST_COUNTS - len(tallies))  # type: ignore[assignment]
-            loop = columns.network_column if self.network else columns.behaviour_column
-            address = address_of(loop, definition=function)
+            loop = slope_column if effect.proportional else columns.behaviour_column
+            address = address_of(columns.network_column if self.network else loop, definition=function)
             self.columns[factor, function] = Column(function=address, state=view, values=np.zeros(self.room))
         return self.columns[factor, function]
 
-    def _measure(self, term: Term, parameter: Parameter) -> None:
+    def _totalled(self, parameter: Parameter) -> Factor | None:
+        """The factor whose `total` gives the target: it stands alone, or beside numbers per ego."""
+        main = [factor for factor in parameter.factors if not factor.effect.per_ego]
+        alone = self.stage != "live" and parameter.kind == "evaluation" and len(main) == 1
+        return main[0] if alone and main[0].effect.total else None
+
+    def _measure(self, term: Term, factors: Sequence[Factor], totalled: bool) -> None:
         scale = -1.0 if self.stage == "start" else 1.0
         known = {"ego": np.ones(len(self.store.group.data.actors)), "alter": np.ones(self.alters)}
-        for factor, column in zip(parameter.factors, term.factors, strict=True):
+        for factor, column in zip(factors, term.factors, strict=True):
             effect = factor.effect
             scale *= effect.scale(self.store.setting(factor)) if callable(effect.scale) else effect.scale
-            for side in effect.uses if self.network else ():
+            for side in known.keys() & effect.uses if self.network and factor.attribute else ():
                 known[side] *= (column.state.v if side == "ego" else column.state.v_alter).known
+            if totalled and effect.per_ego:
+                known["ego"] *= effect.per_ego(column.state)
+            elif totalled and effect.total:
+                term.total = address_of(columns.actor_value, definition=effect.total)
         term.scale, term.ego_known, term.alter_known = scale, known["ego"], known["alter"]
-        if len(term.factors) == 1 and parameter.kind == "evaluation" and effect.total:
-            term.total = address_of(columns.actor_value, definition=effect.total)
 
     def build(self, parameters: Numbered) -> Choice:
         terms, products = [], []
         for index, parameter in parameters:
-            factors = [self._column(factor, parameter.kind) for factor in parameter.factors]
+            totalled = self._totalled(parameter)
+            ordered = sorted(parameter.factors, key=lambda factor: factor is not totalled)
+            factors = [self._column(factor, parameter.kind, totalled is not None) for factor in ordered]
             term = Term(index=index, factors=factors, gate=_GATES[parameter.kind], score=np.zeros(2 * WIDTH))
             term.values = factors[0].values
             if self.stage != "live":
-                self._measure(term, parameter)
+                self._measure(term, ordered, totalled is not None)
             elif len(factors) > 1 or term.gate != EVALUATION:
                 term.values = np.zeros(self.room)
                 products.append(term)
@@ -176,7 +191,8 @@ def plan_classes(
     if np.prod([float(trait.radix) for trait in traits]) * (fixed_keys.max() + 1) >= 2.0**62:
         return None
     filled = (
-        sum(len(store.dyads(factor.dyad)[0].values) for factor in factors if factor.dyad) / network.shape[0]
+        sum(len(store.dyads(factor, "live")[0].values) for factor in factors if factor.dyad)
+        / network.shape[0]
     )
     listed = np.unique([fixed_keys, *now], axis=1).shape[1] + filled
     if not force and (alters < _FEWEST_FOR_CLASSES or listed * _ALTERS_PER_CLASS > alters):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from tiewave.data.records import PanelData
 from tiewave.errors import DataError, FormulaError, ModelError, listing, unknown
 from tiewave.formula import Line, Node, parse, products, summands
-from tiewave.saom.effects.definition import REGISTRY, Effect
+from tiewave.saom.effects.definition import REGISTRY, Effect, Path
 
 _WRAPPERS = ("creation", "endowment", "rate")
 _MOST_FACTORS = 3
@@ -84,6 +84,17 @@ def effects_for(role: str) -> list[Effect]:
     return [effect for effects in REGISTRY.values() for effect in effects if effect.role == role]
 
 
+def _leads_to_alters(path: Path, factor: Factor, data: PanelData) -> bool:
+    """Whether each step starts in the mode where the last one ended, and the path ends among x's alters."""
+    in_second_mode = False
+    for step in filter(None, (path.first, path.second)):
+        two_mode = data.networks[str(factor.x if step[0] == "x" else factor.w)].two_mode
+        if in_second_mode != (two_mode and step.endswith(".in")):
+            return False
+        in_second_mode = two_mode and step.endswith(".out")
+    return in_second_mode == data.networks[str(factor.x)].two_mode
+
+
 def misfit(factor: Factor, data: PanelData) -> str | None:
     """Why the effect cannot be used with these variables, if it cannot."""
     effect = factor.effect
@@ -93,6 +104,9 @@ def misfit(factor: Factor, data: PanelData) -> str | None:
     two_mode = factor.x is not None and data.networks[factor.x].two_mode
     if effect.same_alters and data.networks[str(factor.w)].two_mode != two_mode:
         return f"{factor.x} and {factor.w} must both be one-mode, or both two-mode"
+    paths = [walk for walk in effect.counts + effect.change_counts if isinstance(walk, Path)]
+    if not all(_leads_to_alters(path, factor, data) for path in paths):
+        return "the paths that it counts do not lead from an actor to its alters in these networks"
     for side in effect.uses if factor.attribute else ():
         second_mode = side == "alter" and two_mode
         values = (data.alter_attributes if second_mode else data.attributes).get(str(factor.attribute))
@@ -183,6 +197,10 @@ def _factor(node: Node, role: str, equation: Equation, data: PanelData) -> Facto
         raise FormulaError(
             f"{node.text} is a {other} effect, not a {role} effect of {equation.variable}. {advice}"
         )
+    if equation.role == "network" and options[0].of_behaviour:
+        raise ModelError(
+            f"{node.text} is a rate effect of a behaviour, and {equation.variable} is a network."
+        )
     factors = [
         applied(
             effect,
@@ -236,9 +254,14 @@ def _parameter(product: Sequence[Node], equation: Equation, data: PanelData) -> 
         raise ModelError(f"{text} has more than {_MOST_FACTORS} effects, the most that an interaction takes.")
     kind = kinds.pop() if kinds else "evaluation"
     role = "rate" if kind == "rate" else equation.role
-    return Parameter(
-        equation.variable, kind, text, tuple(_factor(node, role, equation, data) for node in parts)
-    )
+    factors = tuple(_factor(node, role, equation, data) for node in parts)
+    curved = [factor.effect.name for factor in factors if not factor.effect.proportional]
+    if role == "behaviour" and len(curved) > 1:
+        raise ModelError(
+            f"{text} joins {listing(curved)}. In an interaction, all but one of a behaviour's effects must be "
+            "proportional to it, as effFrom, outdeg and avAlt are."
+        )
+    return Parameter(equation.variable, kind, text, factors)
 
 
 def _equation(line: Line, data: PanelData) -> Equation:

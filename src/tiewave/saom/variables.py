@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,7 @@ def matrix_of(pairs: Pairs, shape: tuple[int, int], values: Any = None) -> spars
 
 @dataclass(frozen=True, eq=False)
 class NetworkVariable:
+    given: NetworkData  # the constants that centre an effect come from this
     data: NetworkData  # an absent actor's missing ties are filled in, and no longer count as missing
     imputed: NetworkData  # every missing tie has its last earlier value, else 0
 
@@ -42,14 +42,14 @@ class NetworkVariable:
     def shape(self) -> tuple[int, int]:
         return self.data.waves[0].shape
 
-    @cached_property
-    def density(self) -> float:
-        """The mean over all waves of the share of observed pairs that are ties."""
-        pairs = self.shape[0] * (self.shape[1] - (not self.data.two_mode))
-        waves = range(len(self.data.waves))
-        return float(
-            np.mean([self.data.ties(w).nnz / max(pairs - self.data.missing(w).nnz, 1) for w in waves])
-        )
+    def mean_degree(self, side: str) -> float:
+        """The mean outdegree ("out") or indegree ("in") over all waves, by the density of the observed pairs."""
+        given, own = self.given, not self.given.two_mode
+        pairs = self.shape[0] * (self.shape[1] - own)
+        densities = [
+            given.ties(w).nnz / max(pairs - given.missing(w).nnz, 1) for w in range(len(given.waves))
+        ]
+        return float(np.mean(densities)) * (self.shape[side == "out"] - own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ def _network(network: NetworkData, data: PanelData) -> NetworkVariable:
         observed.append(matrix_of(pairs[codes != 0], shape, codes[codes != 0]))
         imputed.append(earlier := matrix_of(pairs[filled != 0], shape, filled[filled != 0]))
     return NetworkVariable(
-        *(NetworkData(tuple(w), network.directed, network.two_mode) for w in (observed, imputed))
+        network, *(NetworkData(tuple(w), network.directed, network.two_mode) for w in (observed, imputed))
     )
 
 

@@ -15,13 +15,9 @@ from tiewave.saom.variables import ActorVariable, Pairs, matrix_of
 
 
 def _dyadic(matrix: sparse.csr_array, mean: float) -> Dyadic:
-    return Dyadic(
-        out=new_rows(matrix.shape[0], matrix.indptr, matrix.indices),
-        starts=matrix.indptr,
-        values=np.nan_to_num(matrix.data, nan=mean),
-        raw=np.nan_to_num(matrix.data),
-        mean=mean,
-    )
+    matrix = sparse.csr_array(matrix).sorted_indices()
+    rows = new_rows(matrix.shape[0], matrix.indptr, matrix.indices)
+    return Dyadic(out=rows, starts=matrix.indptr, values=matrix.data, mean=mean)
 
 
 class Store:
@@ -82,12 +78,18 @@ class Store:
             ),
         )
 
-    def dyads(self, name: str) -> tuple[Dyadic, Dyadic]:
-        variable = self.group.dyads[name]
-        matrix = variable.matrices[min(self.data.wave, len(variable.matrices) - 1)]
-        return self._once(
-            ("dyad", name), lambda: tuple(_dyadic(m, variable.mean) for m in (matrix, matrix.T.tocsr()))
-        )
+    def dyads(self, factor: Factor, stage: str) -> tuple[Dyadic, Dyadic]:
+        """The factor's dyadic covariate and its transpose."""
+        variable, form = self.group.dyads[str(factor.dyad)], factor.effect.uncentred
+        unknown = 0.0 if form and stage != "live" else variable.mean
+
+        def build() -> tuple[Dyadic, Dyadic]:
+            matrix = variable.matrices[min(self.data.wave, len(variable.matrices) - 1)].copy()
+            matrix.data = np.nan_to_num(matrix.data, nan=unknown)
+            matrix = form(matrix) if form else matrix
+            return _dyadic(matrix, variable.mean), _dyadic(matrix.T, variable.mean)
+
+        return self._once(("dyad", factor.dyad, form, unknown), build)
 
     def setting(self, factor: Factor) -> Setting:
         x, w = (self.group.networks.get(str(name)) for name in (factor.x, factor.w))
@@ -120,7 +122,7 @@ class Store:
             view.v = self.attribute(factor.attribute, version)  # type: ignore[assignment]
             view.v_alter = self.attribute(factor.attribute, version, two_mode)  # type: ignore[assignment]
         if factor.dyad:
-            view.dyad, view.dyad_in = self.dyads(factor.dyad)
+            view.dyad, view.dyad_in = self.dyads(factor, stage)
         if constants := factor.effect.constants:
             view.constants = self._once(
                 ("constants", factor), lambda: np.array(constants(self.setting(factor)), float)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tiewave.saom.effects.counting import first_count
 from tiewave.saom.effects.definition import (
     DIRECTED,
     FROM_ALTER,
@@ -9,6 +10,7 @@ from tiewave.saom.effects.definition import (
     network_effect,
     rate_effect,
 )
+from tiewave.saom.effects.family import half_if_undirected
 from tiewave.saom.effects.view import Tie, View
 
 
@@ -18,13 +20,13 @@ from tiewave.saom.effects.view import Tie, View
     "Σ_j x_ij",
     "The basic tendency to have ties.",
     reads=(),
-    scale=lambda setting: 0.5 if setting.x.kind == "undirected" else 1.0,
+    scale=half_if_undirected,
 )
 def density(s: View, t: Tie) -> float:
     return 1.0
 
 
-@network_effect(
+network_effect(
     "recip",
     "reciprocity",
     "Σ_j x_ij x_ji",
@@ -32,12 +34,10 @@ def density(s: View, t: Tie) -> float:
     kinds=DIRECTED,
     counts=(FROM_ALTER,),
     reads=(),
-)
-def first_count(s: View, t: Tie) -> float:
-    return t.counts[0]
+)(first_count)
 
 
-@behaviour_effect("linear", "linear shape", "z_i", "The basic drive towards high values.")
+@behaviour_effect("linear", "linear shape", "z_i", "The basic drive towards high values.", proportional=True)
 def linear(s: View, i: int, z: float) -> float:
     return z
 
@@ -53,12 +53,12 @@ _DUMMY = ("period", "period {p}", "1 in period p, else 0", "A time dummy, as in 
 _IN_PERIOD: dict[str, Any] = {"p": 2, "constants": lambda setting: [setting.period == setting.p]}
 
 
-@network_effect(*_DUMMY, **_IN_PERIOD, reads=())
+@network_effect(*_DUMMY, **_IN_PERIOD, reads=(), per_ego=lambda view: view.constants[0])
 def network_period(s: View, t: Tie) -> float:
     return s.constants[0]
 
 
-@behaviour_effect(*_DUMMY, **_IN_PERIOD)
+@behaviour_effect(*_DUMMY, **_IN_PERIOD, proportional=True)
 def behaviour_period(s: View, i: int, z: float) -> float:
     return z * s.constants[0]
 

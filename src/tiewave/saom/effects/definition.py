@@ -25,6 +25,8 @@ class Path:
     second: str | None = None
 
 
+Walk = Path | Callable[..., None]
+
 FROM_ALTER = Path("x.in")  # j -> i
 TWO_PATHS = Path("x.out", "x.out")  # i -> h -> j
 BACK_PATHS = Path("x.in", "x.in")  # i <- h <- j
@@ -63,13 +65,19 @@ class Effect:
     same_alters: bool = False  # x and w must both be one-mode, or both two-mode
     p: float | None = None  # the default internal parameter; None if it takes none
     p_range: tuple[float, float] = (0, 10_000)
-    # Whose value of the attribute is read: "ego", "alter". A tie that lacks one adds nothing to a statistic.
+    # Whose value of the attribute is read: "ego", "alter" (a tie that lacks one adds nothing to a statistic),
+    # or "others" among the actors.
     uses: tuple[str, ...] = ()
     categorical: bool = False  # only compares values for equality, so text will do
     constants: Callable[[Setting], Sequence[float] | Any] | None = None  # becomes view.constants
+    # For an effect of a dyadic covariate that is not centred: a function of its matrix, which becomes view.dyad.
+    uncentred: Callable[[Any], Any] | None = None
+    proportional: bool = False  # a behaviour's actor statistic is z times something that z is no part of
+    of_behaviour: bool = False  # a rate effect that reads view.z
 
     # Walks from the ego: a Path, or a function (view, i, tally). Their tallies arrive as tie.counts.
-    counts: tuple[Path | Callable[..., None], ...] = ()
+    counts: tuple[Walk, ...] = ()
+    change_counts: tuple[Walk, ...] = ()  # further ones, which `weight` and `total` can do without
     # All else that a network's effect reads of an alter whom no walk reaches: "v", and the degrees "x.in",
     # "x.out", "w.in", "w.out". Alters that agree on these are weighed as one. None: weigh each alter.
     reads: tuple[str, ...] | None = None
@@ -82,6 +90,8 @@ class Effect:
     new_weight: Callable[..., float] | None = None
     total: Callable[..., float] | None = None
     scale: float | Callable[[Setting], float] = 1.0
+    # For an effect that is a fixed number per ego: those numbers, from the view. They can then scale a `total`.
+    per_ego: Callable[[Any], Any] | None = None
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Our own effects travel to other processes by name."""

@@ -1,87 +1,247 @@
-"""Popularity and activity: effects of the degrees of alter and ego."""
+"""Popularity, activity and assortativity: effects of the degrees of alter and ego."""
+
+from typing import Any
 
 import numpy as np
 
-from tiewave.saom.effects.definition import DIRECTED, network_effect
-from tiewave.saom.effects.tables import table
-from tiewave.saom.effects.view import Tie, View
+from tiewave.kernels.compiling import inline
+from tiewave.saom.effects.definition import (
+    ANY_KIND,
+    DIRECTED,
+    FROM_ALTER,
+    UNDIRECTED,
+    network_effect,
+)
+from tiewave.saom.effects.family import (
+    INCOMING,
+    OWN_SWITCHES,
+    is_on,
+    look_up,
+    mutual_degree,
+    neighbours,
+    root,
+    step_up,
+    table,
+)
+from tiewave.saom.effects.view import Tally, Tie, View
+
+OF_EGO = OWN_SWITCHES[0]
+_ONLY_ONE: dict[str, Any] = {"p": 1, "p_range": (1, 1)}  # so that RSiena's default may be written out
+_ROOT: dict[str, Any] = {"p": 1, "p_range": (1, 2)}
 
 
-@network_effect(
-    "inPop",
-    "indegree popularity",
-    "Σ_j x_ij x_+j",
-    "Popular alters attract more ties.",
-    reads=("x.in",),
-    constants=table(lambda d, _: d),
-)
-@network_effect(
-    "inPopSqrt",
-    "indegree popularity (sqrt)",
-    "Σ_j x_ij √x_+j",
-    "Popular alters attract more ties, with diminishing returns.",
-    reads=("x.in",),
-    constants=table(lambda d, _: np.sqrt(d)),
-)
+@inline
+def indegree_with_tie(s: View, t: Tie) -> int:
+    return len(s.x.incoming[t.alter]) + 1 - t.exists
+
+
+@inline
+def other_ties(s: View, t: Tie) -> int:
+    return len(s.x.out[t.ego]) - t.exists
+
+
 def alter_indegree(s: View, t: Tie) -> float:
-    return s.constants[len(s.x.incoming[t.alter]) + 1 - t.exists]
+    return look_up(s, indegree_with_tie(s, t))
 
 
-@network_effect(
-    "outPop",
-    "outdegree popularity",
-    "Σ_j x_ij x_j+",
-    "Active alters attract more ties.",
-    kinds=DIRECTED,
-    reads=("x.out",),
-    constants=table(lambda d, _: d),
-    p=1,
-    p_range=(1, 1),
-)
-@network_effect(
-    "outPopSqrt",
-    "outdegree popularity (sqrt)",
-    "Σ_j x_ij √x_j+",
-    "Active alters attract more ties, with diminishing returns.",
-    kinds=DIRECTED,
-    reads=("x.out",),
-    constants=table(lambda d, _: np.sqrt(d)),
-    p=1,
-    p_range=(1, 1),
-)
-def alter_outdegree(s: View, t: Tie) -> float:
-    return s.constants[len(s.x.out[t.alter])]
+def unaffected_degree(s: View, t: Tie) -> float:
+    """For a degree, of the alter or OF_EGO, that the tie is no part of."""
+    return look_up(s, len(neighbours(s, t.ego if is_on(s, OF_EGO) else t.alter)))
+
+
+def ego_outdegree(s: View, t: Tie) -> float:
+    """For an actor statistic that is a table of the outdegree."""
+    return step_up(s, other_ties(s, t))
 
 
 def _share_per_tie(s: View, t: Tie) -> float:
     degree = len(s.x.out[t.ego])
-    return s.constants[degree] / max(degree, 1)
+    return look_up(s, degree) / max(degree, 1)
 
 
 def _share_at_start(s: View, t: Tie) -> float:
     degree = len(s.start.out[t.ego])
-    return s.constants[degree] / max(degree, 1)
+    return look_up(s, degree) / max(degree, 1)
+
+
+def _degree_family(suffix: str, label: str, shown: str, remark: str, form: Any) -> None:
+    """Popularity and activity by in- and outdegree, with form(degrees, mean degree) for the degree."""
+
+    def of(side: str, *on: int) -> Any:
+        return table(lambda d, setting: form(d, setting.x.mean_degree(side)), *on)
+
+    network_effect(
+        f"inPop{suffix}",
+        f"indegree popularity{label}",
+        "Σ_j x_ij " + shown.format("x_+j"),
+        f"Popular alters attract more ties{remark}.",
+        reads=("x.in",),
+        constants=of("in"),
+    )(alter_indegree)
+    network_effect(
+        f"outPop{suffix}",
+        f"outdegree popularity{label}",
+        "Σ_j x_ij " + shown.format("x_j+"),
+        f"Active alters attract more ties{remark}.",
+        kinds=DIRECTED,
+        reads=("x.out",),
+        constants=of("out"),
+        **_ONLY_ONE,
+    )(unaffected_degree)
+    network_effect(
+        f"inAct{suffix}",
+        f"indegree activity{label}",
+        "x_i+ " + shown.format("x_+i"),
+        f"Popular actors send more ties{remark}.",
+        kinds=DIRECTED,
+        reads=(),
+        constants=of("in", INCOMING, OF_EGO),
+        **_ONLY_ONE,
+    )(unaffected_degree)
+    network_effect(
+        f"outAct{suffix}",
+        f"outdegree activity{label}",
+        "x_i+ " + shown.format("x_i+"),
+        f"Active actors send yet more ties{remark}.",
+        reads=(),
+        constants=table(lambda d, setting: d * form(d, setting.x.mean_degree("out"))),
+        weight=_share_per_tie,
+        new_weight=_share_at_start,
+        **_ONLY_ONE,
+    )(ego_outdegree)
+
+
+_degree_family("", "", "{}", "", lambda d, mean: d)
+_degree_family("Sqrt", " (sqrt)", "√{}", ", with diminishing returns", lambda d, mean: np.sqrt(d))
+_degree_family(".c", " (centred)", "({} - mean)", "; the mean degree is subtracted", lambda d, mean: d - mean)
+
+
+def _both_degrees(s: View, t: Tie) -> float:
+    return look_up(s, len(s.x.out[t.ego])) + look_up(s, len(s.x.out[t.alter]))
+
+
+_BOTH: dict[str, Any] = {"kinds": UNDIRECTED, "reads": ("x.in",), "weight": _both_degrees}
 
 
 @network_effect(
-    "outAct",
-    "outdegree activity",
-    "x_i+²",
-    "Active actors send yet more ties.",
-    reads=(),
-    constants=table(lambda d, _: d * d),
-    weight=_share_per_tie,
-    new_weight=_share_at_start,
+    "degPlus",
+    "degree activity plus popularity",
+    "Σ_j x_ij (x_i+^(1/p) + x_j+^(1/p))",
+    "Ties go to and come from actors of high degree.",
+    constants=table(root),
+    **_ROOT,
+    **_BOTH,
 )
 @network_effect(
-    "outActSqrt",
-    "outdegree activity (sqrt)",
-    "x_i+^1.5",
-    "Active actors send yet more ties, with diminishing returns.",
-    reads=(),
-    constants=table(lambda d, _: d**1.5),
-    weight=_share_per_tie,
+    "degPlus.c",
+    "degree activity plus popularity (centred)",
+    "Σ_j x_ij (x_i+ + x_j+ - 2 mean)",
+    "Ties go to and come from actors of high degree; the mean degree is subtracted.",
+    constants=table(lambda d, setting: d - setting.x.mean_degree("out")),
+    **_ONLY_ONE,
+    **_BOTH,
 )
-def ego_outdegree(s: View, t: Tie) -> float:
-    others = len(s.x.out[t.ego]) - t.exists
-    return s.constants[others + 1] - s.constants[others]
+def degree_sum(s: View, t: Tie) -> float:
+    others = other_ties(s, t)
+    return look_up(s, others + 1) + others * step_up(s, others) + look_up(s, indegree_with_tie(s, t))
+
+
+@inline
+def _alter_part(s: View, t: Tie) -> float:
+    return look_up(s, indegree_with_tie(s, t) if is_on(s, INCOMING) else len(s.x.out[t.alter]))
+
+
+def _sum_over_alters(s: View, i: int, tally: Tally) -> None:
+    total = 0.0
+    for j in s.x.out[i]:
+        total += look_up(s, len(neighbours(s, j)))
+    tally.memo[0] = total
+
+
+def _outdegree_times_alter(s: View, t: Tie) -> float:
+    return look_up(s, len(s.x.out[t.ego])) * _alter_part(s, t)
+
+
+def outdegree_assortativity(s: View, t: Tie) -> float:
+    others, alter = other_ties(s, t), _alter_part(s, t)
+    return look_up(s, others + 1) * alter + step_up(s, others) * (s.tallies[0].memo[0] - t.exists * alter)
+
+
+def indegree_assortativity(s: View, t: Tie) -> float:
+    return look_up(s, len(s.x.incoming[t.ego])) * _alter_part(s, t)
+
+
+for _side, _degree, _word, _on in (("out", "x_j+", "active", ()), ("in", "x_+j", "popular", (INCOMING,))):
+    _shared: dict[str, Any] = {
+        "p": 2,
+        "p_range": (1, 2),
+        "constants": table(root, *_on),
+        "reads": (f"x.{_side}",),
+    }
+    network_effect(
+        f"out{_side.title()}Ass",
+        f"out-{_side} degree assortativity",
+        f"Σ_j x_ij (x_i+ {_degree})^(1/p)",
+        f"Active actors prefer {_word} alters.",
+        kinds=ANY_KIND if _side == "in" else DIRECTED,
+        change_counts=(_sum_over_alters,),
+        weight=_outdegree_times_alter,
+        **_shared,
+    )(outdegree_assortativity)
+    network_effect(
+        f"in{_side.title()}Ass",
+        f"in-{_side} degree assortativity",
+        f"Σ_j x_ij (x_+i {_degree})^(1/p)",
+        f"Popular actors prefer {_word} alters.",
+        kinds=DIRECTED,
+        **_shared,
+    )(indegree_assortativity)
+
+
+# Alters with the same in- and outdegree differ in their mutual degree, so each is weighed on its own.
+_MUTUAL_POPULARITY: dict[str, Any] = {"kinds": DIRECTED, "counts": (FROM_ALTER,)}
+
+
+@network_effect(
+    "reciPop",
+    "mutual degree popularity",
+    "Σ_j x_ij r_j",
+    "Alters with many mutual ties attract more ties.",
+    constants=table(lambda d, _: d),
+    **_MUTUAL_POPULARITY,
+)
+@network_effect(
+    "reciPopSqrt",
+    "mutual degree popularity (sqrt)",
+    "Σ_j x_ij √r_j",
+    "Alters with many mutual ties attract more ties, with diminishing returns.",
+    constants=table(lambda d, _: np.sqrt(d)),
+    **_MUTUAL_POPULARITY,
+)
+def alter_mutual_degree(s: View, t: Tie) -> float:
+    return look_up(s, mutual_degree(s.x, t.alter) + t.counts[0] * (1 - t.exists))
+
+
+def _count_mutuals(s: View, i: int, tally: Tally) -> None:
+    tally.memo[0] = mutual_degree(s.x, i)
+
+
+def _ego_mutuals(s: View, t: Tie) -> float:
+    return look_up(s, s.tallies[1].memo[0])
+
+
+@network_effect(
+    "reciAct",
+    "mutual degree activity",
+    "x_i+ r_i^(1/p)",
+    "Actors with many mutual ties send more ties.",
+    kinds=DIRECTED,
+    counts=(FROM_ALTER, _count_mutuals),
+    reads=(),
+    constants=table(root),
+    weight=_ego_mutuals,
+    **_ROOT,
+)
+def ego_mutual_degree(s: View, t: Tie) -> float:
+    mutuals = s.tallies[1].memo[0] - t.exists * t.counts[0]
+    return look_up(s, mutuals) + t.counts[0] * (other_ties(s, t) + 1) * step_up(s, mutuals)

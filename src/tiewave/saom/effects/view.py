@@ -26,8 +26,7 @@ class Dyadic(Record):
 
     out: Table[Row]
     starts: Longs
-    values: Reals  # not centred; the mean where missing
-    raw: Reals  # the same, but 0 where missing
+    values: Reals  # not centred; where missing, a value that adds nothing to a statistic
     mean: float
 
 
