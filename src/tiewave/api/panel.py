@@ -1,9 +1,14 @@
 """The data that every model takes."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
-from tiewave.api.arguments import checked_keywords
+import pandas as pd
+
+from tiewave.api.arguments import checked_keywords, choose
+from tiewave.data import export
 from tiewave.data.build import build_panel
 from tiewave.data.coding import Coding, TieRule
 from tiewave.data.networks import Relation
@@ -11,6 +16,7 @@ from tiewave.data.notices import noting
 from tiewave.data.records import PanelData
 from tiewave.data.select import places_of, split, with_actors, with_waves
 from tiewave.errors import listing
+from tiewave.io import writing
 
 
 class Network:
@@ -138,6 +144,50 @@ class Panel:
     @property
     def waves(self) -> tuple[Hashable, ...]:
         return self.data.waves
+
+    def equals(self, other: "Panel") -> bool:
+        """Whether the two hold the same data, in the same order."""
+        return export.same_data(self.data, other.data)
+
+    def ties(self, network: str | None = None) -> pd.DataFrame:
+        """A row per tie: wave, sender, receiver and value (1; NaN if missing; 10 or 11 if structural)."""
+        return export.tie_frame(self.data, self._network(network))
+
+    def matrix(self, network: str | None = None, wave: Hashable = None) -> pd.DataFrame:
+        """One wave as a labelled matrix, with NaN for missing."""
+        return export.matrix_frame(self.data, self._network(network), self._wave(wave))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The attributes, a row per actor. A changing one has the columns smoke_1, smoke_2, ..."""
+        return export.attribute_frame(self.data.attributes, self.actors)
+
+    def to_networkx(self, network: str | None = None, wave: Hashable = None) -> Any:
+        """One wave as a graph, with that wave's attributes on its nodes."""
+        return export.to_graph(self.data, self._network(network), self._wave(wave))
+
+    def write(self, folder: str | PathLike[str]) -> list[Path]:
+        """Everything as CSV files: actors.csv, and a tie list for each network and dyadic covariate."""
+        return writing.write_panel(self.data, Path(folder))
+
+    def write_network(
+        self, path: str | PathLike[str], network: str | None = None, wave: Hashable = None
+    ) -> None:
+        """One wave as Pajek (.net), UCINET (.dl), Siena (.dat) or .graphml; or any waves as .csv or .tsv."""
+        name = self._network(network)
+        if Path(path).suffix.casefold() in (".csv", ".tsv"):
+            writing.write_csv(
+                writing.tie_list(self.data, name, None if wave is None else [self._wave(wave)]), path
+            )
+        else:
+            writing.write_wave(self.data, name, self._wave(wave), Path(path))
+
+    def _network(self, name: str | None) -> str:
+        return str(choose("network", name, list(self.data.networks)))
+
+    def _wave(self, label: Hashable) -> int:
+        return int(
+            places_of([choose("wave", None, self.waves) if label is None else label], self.waves, "wave")[0]
+        )
 
     def describe(self) -> Any:
         """Density, degrees, closure, missing data and change, wave by wave."""

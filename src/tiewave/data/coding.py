@@ -57,7 +57,8 @@ class Coding:
             raise DataError(
                 f"{where} holds the values {_listed(seen[codes == 0])}, but a tie is 0 or 1 (NaN is missing; "
                 "10 and 11 are structural). Say which values are ties, as in "
-                'tw.Network(waves, ties=">= 1") or ties=[1, 2], and which mean missing, as in missing=[9].'
+                'ties=">= 1" or ties=[1, 2], and which mean missing, as in missing=[9]. These are options of '
+                "tw.Network, of tw.read_network and of a study file's networks."
             )
         if len(seen) and not codes.any():
             raise DataError(f"{where} has no value that ties= picks: it holds {_listed(seen)}.")

@@ -23,6 +23,8 @@ def presence(source: Any, actors: Roster, waves: Labels) -> tuple[Spans, ...] | 
     always = ((1.0, float(len(waves))),)
     if isinstance(source, pd.Series):
         source = source.to_dict()
+    if isinstance(source, pd.DataFrame) and {"join", "leave"} <= set(source.columns):
+        source = _stays(source)
     if _is_table(source, len(waves)):
         table = attribute_data(as_attribute(source, "present"), actors, waves, "present")
         if table.shape[1] != len(waves) or not np.isin(table, (0, 1)).all():
@@ -37,6 +39,15 @@ def presence(source: Any, actors: Roster, waves: Labels) -> tuple[Spans, ...] | 
         if place >= 0:
             spans[place] = _spans(times, len(waves), f"present for actor {actors.labels[place]}")
     return None if all(times == always for times in spans) else tuple(spans)
+
+
+def _stays(frame: pd.DataFrame) -> dict[Any, list[Any]]:
+    """From a row per stay. A row without times is for an actor who is never there."""
+    stays: dict[Any, list[Any]] = {}
+    ids = frame["id"] if "id" in frame.columns else frame.index
+    for actor, span in zip(ids, frame[["join", "leave"]].to_numpy(), strict=True):
+        stays.setdefault(actor, []).extend([] if pd.isna(span).all() else [tuple(span)])
+    return stays
 
 
 def _is_table(source: Any, waves: int) -> bool:

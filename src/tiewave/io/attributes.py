@@ -45,17 +45,29 @@ def read_attribute_table(sources: Any, options: Options, columns: Any = None) ->
 
 def read_roster(source: Any) -> Labels:
     """The ids in a table's column of ids, or in a file with one to a line."""
-    labels = []
+    return union(actor_numbers(table, [own], Options(), own=own)[0] for table, own in _id_tables(source))
+
+
+def read_stays(source: Any) -> pd.DataFrame:
+    """A table with the columns id, join and leave, for `present`."""
+    stays = []
+    for table, own in _id_tables(source):
+        labels, actors = actor_numbers(table, [own], Options(), own=own)
+        times = {name: table.numbers(table.column(name)) for name in ("join", "leave")}
+        stays.append(pd.DataFrame({"id": [labels[actor] for actor in actors[:, 0]], **times}))
+    return pd.concat(stays)
+
+
+def _id_tables(source: Any) -> Iterator[tuple[Table, int]]:
     for origin, contents in opened(source, Options()):
         for grid in in_wave_order(contents, None, origin):
             if not isinstance(grid, Grid):
-                raise DataError(f"{origin} is not a table. Give the roster as a table or a list of ids.")
+                raise DataError(f"{origin} is not a table with a column of ids.")
             table = with_header(grid, None, (), None)
             own = 0 if table.width == 1 or table.names is None else id_column(table, Options())
             if own is None:
-                raise DataError(f"The roster {origin} needs a column called id.")
-            labels.append(actor_numbers(table, [own], Options(), own=own)[0])
-    return union(labels)
+                raise DataError(f"{origin} needs a column called id.")
+            yield table, own
 
 
 def _missing_codes(options: Options, name: str) -> list[Any]:
@@ -86,8 +98,8 @@ def _parts(grid: Grid, options: Options, columns: Any) -> Iterator[Part]:
         return
     if own is None:
         raise DataError(
-            f"{table.origin}: which of {listing(map(table.title, range(table.width)))} identifies the actors? "
-            "Name it in id=."
+            f"{table.origin}: which of {listing(map(table.title, range(table.width)))} identifies the "
+            "actors? Name it in id=."
         )
     if isinstance(options.missing, Mapping):
         stems = {*table.tidy_names, *(parts[0] for name in table.tidy_names if (parts := numbered(name)))}
@@ -185,8 +197,8 @@ def _over_waves(parts: list[Part], stated: Labels | None) -> AttributeTable:
     names = list(dict.fromkeys(name for frame in frames for name in frame))
     if names and not any(sum(name in frame for frame in frames) > 1 for name in names):
         raise DataError(
-            "A list of tables is read as one per wave, but these have no column in common. Read each on its own, "
-            "and join the results with |."
+            "A list of tables is read as one per wave, but these have no column in common. Read each on "
+            "its own, and join the results with |."
         )
     for name in names:
         values = np.full((len(roster), len(frames)), None, object)
@@ -227,7 +239,10 @@ def _from_objects(contents: Mapping[str, Any], origin: str, options: Options, co
             result |= _over_waves(list(_parts(from_frame(item, origin), options, columns)), None)
             continue
         else:
-            found = {f"{name}_{own}" if tidy(own) in result else own: item[own] for own in item}
+            # music1 and music2, each with a column rock, give music_rock_1 and music_rock_2.
+            stem, wave = numbered(name) or (name, None)
+            found = {f"{stem}_{own}_{wave}" if wave else own: item[own] for own in item}
+            found = {f"{name}_{own}" if tidy(own) in result else own: values for own, values in found.items()}
         for own, values in found.items():
             if not isinstance(values.index, pd.RangeIndex):
                 values = values.set_axis(pd.Index(options.labels(values.index), name="id"))

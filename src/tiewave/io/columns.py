@@ -67,8 +67,8 @@ def by_wave(table: Table, column: int | None, options: Options) -> dict[Hashable
         order = sorted(found, key=natural_order)
     else:
         raise DataError(
-            f"{table.origin}, column {table.title(column)}: the order of the waves {listing(found)} cannot be "
-            "told from their names. List them in order in waves=."
+            f"{table.origin}, column {table.title(column)}: the order of the waves {listing(found)} "
+            "cannot be told from their names. List them in order in waves=."
         )
     folded = Roster(tuple(key(wave).casefold() for wave in order))
     ranks = folded.find(key(wave).casefold() for wave in own)[places]
@@ -128,6 +128,6 @@ def require_once(table: Table, rows: NDArray[Any], actors: NDArray[Any], labels:
         actor = actors[repeats[0]]
         raise DataError(
             f"{table.at(rows[repeats[0]])} repeats the id {labels[actor]} of line "
-            f"{table.grid.lines[rows[np.argmax(actors == actor)]]}. If the table has a row per wave, name that "
-            "column in wave=; if ids start again in each group, name that column in group=."
+            f"{table.grid.lines[rows[np.argmax(actors == actor)]]}. If the table has a row per wave, "
+            "name that column in wave=; if ids start again in each group, name that column in group=."
         )

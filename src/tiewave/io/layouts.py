@@ -22,9 +22,9 @@ def table_waves(table: Table, options: Options) -> Waves:
     if layout is None:
         shape = f"{len(table)} rows and {table.width} columns"
         raise DataError(
-            f"{table.origin} has {shape} ({listing(table.names or table.grid.row(0), 6)}), and its layout cannot "
-            'be told. Say layout="matrix"; or name the columns of a tie list in sender= and receiver=; or '
-            "those of a nomination table in nominations=."
+            f"{table.origin} has {shape} ({listing(table.names or table.grid.row(0), 6)}), and its layout "
+            'cannot be told. Say layout="matrix"; or name the columns of a tie list in sender= and '
+            "receiver=; or those of a nomination table in nominations=."
         )
     if layout not in readers:
         raise DataError(unknown("layout", layout, readers))
@@ -143,8 +143,8 @@ def _matrix(table: Table, own: int | None, columns: list[int], options: Options)
         values[blank] = 0
     if not options.two_mode and (rows is None or heads is None) and values.shape[0] != values.shape[1]:
         raise DataError(
-            f"{table.origin} has {values.shape[0]} rows and {values.shape[1]} columns. A one-mode matrix must be "
-            "square; for a two-mode one, say two_mode=True."
+            f"{table.origin} has {values.shape[0]} rows and {values.shape[1]} columns. A one-mode matrix "
+            "must be square; for a two-mode one, say two_mode=True."
         )
     places = np.nonzero(values)
     heads = heads and checked(heads, f"The header of {table.origin}")

@@ -38,7 +38,8 @@ def read_waves(sources: Any, options: Options) -> list[Matrix] | dict[Hashable, 
         return matrices
     if stated is None and len(keys(labels)) < len(labels):
         raise DataError(
-            f"The files repeat a wave: they have {listing(labels)}. Give one file with all waves, or one per wave."
+            f"The files repeat a wave: they have {listing(labels)}. Give one file with all waves, or "
+            "one per wave."
         )
     return dict(zip(stated or labels, matrices, strict=True))
 

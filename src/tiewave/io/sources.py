@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pandas as pd
 
 from tiewave.data.frames import as_pandas
 from tiewave.data.graphs import graph_matrix
-from tiewave.data.labels import series_numbers
+from tiewave.data.labels import natural_order, series_numbers
 from tiewave.data.matrices import Matrix
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.files import check_size, matching, reading, text_of
@@ -130,16 +131,18 @@ def _graphml(path: Path, value: str | None) -> Matrix:
 
 
 def chosen(contents: Mapping[str, Any], wanted: Any, origin: str) -> dict[str, Any]:
-    """The sheets or objects that the user named."""
-    by_folded = {name.casefold().strip(): name for name in contents}
-    names = [
-        name if name in contents else by_folded.get(str(name).casefold().strip()) for name in several(wanted)
-    ]
-    if None in names:
-        raise DataError(
-            f"{origin}: {unknown('sheet or object', several(wanted)[names.index(None)], contents)}"
+    """The sheets or objects that the user named, perhaps by a pattern such as samplk*."""
+    result = {}
+    for name in map(str, several(wanted)):
+        found = (
+            [name]
+            if name in contents
+            else [own for own in contents if fnmatchcase(own.casefold().strip(), name.casefold().strip())]
         )
-    return {name: contents[name] for name in names if name is not None}
+        if not found:
+            raise DataError(f"{origin}: {unknown('sheet or object', name, contents)}")
+        result |= {own: contents[own] for own in sorted(found, key=natural_order)}
+    return result
 
 
 def in_wave_order(contents: Mapping[str, Any], wanted: Any, origin: str) -> list[Any]:

@@ -165,8 +165,9 @@ class Table:
             )
             if is_header or at_an_end or (place == places[-1] and tidy(word) in _SUMMARY_WORDS):
                 raise DataError(
-                    f"{self.first_cell(column, word)} has {word[:40]!r}, which does not look like the other ids "
-                    f"({listing(np.delete(words, place), 3)}). Remove rows of headings, units and totals."
+                    f"{self.first_cell(column, word)} has {word[:40]!r}, which does not look like the "
+                    f"other ids ({listing(np.delete(words, place), 3)}). Remove rows of headings, units "
+                    "and totals."
                 )
 
 

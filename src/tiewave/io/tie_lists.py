@@ -133,7 +133,7 @@ def _without_repeats(
         apart = table.grid.cells[rows, column] != table.grid.cells[original, column]
         if apart.any() and table.names and table.names[column]:
             differs = apart
-            advice = f"another {table.title(column)}. Name that column in wave= or group=, or choose rows with only="
+            advice = f"another {table.title(column)}. Name that column in wave=, group= or only="
             break
 
     def tie(row: int) -> str:

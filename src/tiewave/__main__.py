@@ -1,0 +1,5 @@
+import sys
+
+from tiewave.cli import main
+
+sys.exit(main())

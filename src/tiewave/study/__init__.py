@@ -1,0 +1,1 @@
+"""The study file: a TOML file that names the data and the models."""
