@@ -12,6 +12,7 @@ from tiewave.saom.effects import columns
 from tiewave.saom.effects.basic import density
 from tiewave.saom.effects.definition import Path
 from tiewave.saom.effects.slopes import slope_column
+from tiewave.saom.effects.turnover import also_changed
 from tiewave.saom.effects.view import MOST_COUNTS, Candidates, Tally, View
 from tiewave.saom.engine.records import (
     CREATION,
@@ -77,13 +78,14 @@ class ObjectiveBuilder:
             self.walks[key] = Walk(function=function, state=view, tally=self._new_tally(**rows))
         return self.walks[key].tally
 
-    def _column(self, factor: Factor, kind: str, totalled: bool) -> Column:
+    def _column(self, factor: Factor, parameter: Parameter, totalled: bool) -> Column:
         effect = factor.effect
         function = effect.function
         if totalled:
             function = density  # the column is not read, so the cheapest will do
         elif self.stage != "live":
-            function = (effect.new_weight if kind == "creation" else None) or effect.weight or function
+            turnover = parameter.kind != "evaluation" and len(parameter.factors) == 1
+            function = (effect.turnover_weight if turnover else None) or effect.weight or function
         if (factor, function) not in self.columns:
             view = self.store.view(factor, self.variable, self.stage)
             counts = effect.counts + (effect.change_counts if function is effect.function else ())
@@ -114,16 +116,34 @@ class ObjectiveBuilder:
                 term.total = address_of(columns.actor_value, definition=effect.total)
         term.scale, term.ego_known, term.alter_known = scale, known["ego"], known["alter"]
 
+    def _also_changed(self, term: Term) -> list[Term]:
+        """A second term of the same statistic, if ties outside the amount of change count for it."""
+        period, store = self.store.data.networks[self.variable], self.store
+        imputed, forced = (
+            ("imputed", "forced_losses") if term.gate == ENDOWMENT else ("empty", "forced_gains")
+        )
+        if not len(getattr(period, forced)) + len(getattr(period, imputed, ())):
+            return []
+        x, w, start = (store.graph(self.variable, version) for version in ("live", forced, imputed))
+        view = View(x=x, w=w, start=start, tallies=[self._no_tally] * MOST_COUNTS)
+        address = address_of(columns.network_column, definition=also_changed)
+        column = self.columns[also_changed, term.index] = Column(
+            function=address, state=view, values=np.zeros(self.room)
+        )
+        same = {name: getattr(term, name) for name in ("index", "scale", "ego_known", "alter_known")}
+        return [Term(factors=[*term.factors, column], gate=EVALUATION, **same)]
+
     def build(self, parameters: Numbered) -> Choice:
         terms, products = [], []
         for index, parameter in parameters:
             totalled = self._totalled(parameter)
             ordered = sorted(parameter.factors, key=lambda factor: factor is not totalled)
-            factors = [self._column(factor, parameter.kind, totalled is not None) for factor in ordered]
+            factors = [self._column(factor, parameter, totalled is not None) for factor in ordered]
             term = Term(index=index, factors=factors, gate=_GATES[parameter.kind], score=np.zeros(2 * WIDTH))
             term.values = factors[0].values
             if self.stage != "live":
                 self._measure(term, ordered, totalled is not None)
+                terms += self._also_changed(term) if self.network and term.gate != EVALUATION else []
             elif len(factors) > 1 or term.gate != EVALUATION:
                 term.values = np.zeros(self.room)
                 products.append(term)
@@ -139,7 +159,7 @@ class ObjectiveBuilder:
             weights=np.zeros(self.room),
         )
         if self.network:
-            version = {"live": "live", "end": "measured", "start": "seen_at_start"}[self.stage]
+            version = {"live": "live", "end": "measured", "start": "start"}[self.stage]
             choice.graph, choice.one_mode = (
                 self.store.graph(self.variable, version),
                 self.network.kind != "two-mode",

@@ -32,6 +32,11 @@ class NetworkPeriod:
     end: Pairs  # the observed end, masked as every simulated end is
     baseline: Pairs  # the start where changes count, and the end elsewhere
     overridden: Pairs  # pairs that take their value in `end`, whatever was simulated
+    # Ties that count for endowment and creation effects, though not as change.
+    imputed: Pairs  # start ties that were missing, and can be seen to stay or go
+    imputed_kept: Pairs  # those of them that stayed
+    forced_losses: Pairs  # start ties that end as structural zeros
+    forced_gains: Pairs  # new ties that are structural ones
     gains: int
     losses: int
     free_pairs: int
@@ -80,7 +85,8 @@ def _network_period(
     data, (egos, alters) = network.data, network.shape
     start, frozen = pairs_of(network.imputed.ties(wave)), pairs_of(network.imputed.structural(wave))
     missing_at_start = pairs_of(data.missing(wave))
-    missing = joined(missing_at_start, pairs_of(data.missing(later)))
+    missing_at_end = pairs_of(data.missing(later))
+    missing = joined(missing_at_start, missing_at_end)
     observed, structural = pairs_of(data.ties(later)), pairs_of(data.structural(later))
     end = joined(without(observed, missing), among(observed, structural))
     end = joined(without(end, frozen), among(start, frozen))
@@ -88,13 +94,26 @@ def _network_period(
     baseline = joined(without(start, uncounted), among(end, uncounted))
     # Whoever is away as the period ends keeps its observed ties, which no simulation could have made.
     away, everyone = np.flatnonzero(absent), np.arange(alters)
-    overridden = joined(uncounted, (away[:, None] * alters + everyone).ravel())
+    of_away = (away[:, None] * alters + everyone).ravel()
     if not data.two_mode:
-        overridden = joined(overridden, (everyone[:, None] * alters + away).ravel())
-    gains, losses = len(without(end, baseline)), len(without(baseline, end))
-    free_pairs = egos * (alters - (not data.two_mode)) - len(uncounted)
-    seen = without(start, missing_at_start)
-    return NetworkPeriod(start, frozen, missing, seen, end, baseline, overridden, gains, losses, free_pairs)
+        of_away = joined(of_away, (everyone[:, None] * alters + away).ravel())
+    imputed = without(among(start, missing_at_start), joined(missing_at_end, structural, frozen, of_away))
+    return NetworkPeriod(
+        start=start,
+        frozen=frozen,
+        missing=missing,
+        seen_at_start=without(start, missing_at_start),
+        end=end,
+        baseline=baseline,
+        overridden=joined(uncounted, of_away),
+        imputed=imputed,
+        imputed_kept=among(imputed, observed),
+        forced_losses=without(among(start, structural), end),
+        forced_gains=without(among(end, structural), joined(start, missing_at_start)),
+        gains=len(without(end, baseline)),
+        losses=len(without(baseline, end)),
+        free_pairs=egos * (alters - (not data.two_mode)) - len(uncounted),
+    )
 
 
 def _behaviour_period(behaviour: ActorVariable, wave: int, later: int) -> BehaviourPeriod:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -146,8 +147,8 @@ def _behaviour(name: str, values: NDArray[Any], data: PanelData, where: str) -> 
     if len(odd := np.argwhere(known & (values != np.round(values)))):
         actor, wave = odd[0]
         raise DataError(
-            f"{subject} must be whole numbers, but actor {data.actors[actor]} has {values[actor, wave]:g} at wave "
-            f"{data.waves[wave]}. Round it, or cut it into a few ordered categories."
+            f"{subject} must be whole numbers, but actor {data.actors[actor]} has {values[actor, wave]:g} "
+            f"at wave {data.waves[wave]}. Round it, or cut it into a few ordered categories."
         )
     if not known.any(axis=0).all():
         empty = listing(wave for wave, seen in zip(data.waves, known.any(axis=0), strict=True) if not seen)
@@ -161,7 +162,7 @@ def _behaviour(name: str, values: NDArray[Any], data: PanelData, where: str) -> 
     filled = values.copy()
     waves = list(range(values.shape[1]))
     for order in (waves, waves[::-1]):  # the last earlier value, else the next later one
-        for before, wave in zip(order, order[1:], strict=False):
+        for before, wave in pairwise(order):
             filled[:, wave] = np.where(np.isnan(filled[:, wave]), filled[:, before], filled[:, wave])
     for wave in waves:  # else the wave's lowest mode
         mode = lowest + np.bincount((values[known[:, wave], wave] - lowest).astype(int)).argmax()

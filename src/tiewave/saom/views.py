@@ -9,7 +9,7 @@ from scipy import sparse
 from tiewave.kernels.graph import Graph, new_graph, new_rows
 from tiewave.saom.effects.definition import Setting
 from tiewave.saom.effects.view import Attribute, Dyadic, View
-from tiewave.saom.periods import PeriodData, without
+from tiewave.saom.periods import PeriodData, joined, without
 from tiewave.saom.specification import Factor
 from tiewave.saom.variables import ActorVariable, Pairs, matrix_of
 
@@ -45,6 +45,7 @@ class Store:
             "live": lambda: period.start,
             "measured": lambda: period.end,
             "predictor": lambda: without(period.start, period.missing),
+            "end": lambda: joined(period.end, period.imputed_kept),  # masked when it is measured
             "empty": lambda: period.start[:0],
         }
         pairs = special[version]() if version in special else getattr(period, version)
@@ -54,7 +55,7 @@ class Store:
         return self._once(("graph", name, "fixed", pairs.tobytes()), lambda: self.new_graph(name, pairs))
 
     def attribute(self, name: str, version: str, second_mode: bool = False) -> Attribute | None:
-        """Imputed: "live" and "start". Masked: "predictor" at the start; "measured" and "baseline" at both ends."""
+        """Imputed: "live", "start". Masked at the start: "predictor"; at both ends: "measured", "baseline"."""
         variable: ActorVariable | None = (
             self.group.alter_attributes if second_mode else self.group.attributes
         ).get(name)
@@ -111,7 +112,7 @@ class Store:
 
         view = View(x=graph(factor.x), w=graph(factor.w), p=factor.p)
         if factor.x:
-            view.start = self.graph(factor.x, "start" if stage == "live" else "seen_at_start")
+            view.start = self.graph(factor.x, "start")
             view.missing = self.graph(factor.x, "empty" if stage == "live" else "missing")
         if not own_network:
             version = {"live": "live", "rate": "start", "end": "measured", "start": "baseline"}[stage]

@@ -85,9 +85,10 @@ class Effect:
     reach: int | None = None
 
     # The target statistic is scale * sum over ties of `weight` (view, tie), by default `function`;
-    # or scale * sum over actors of `total` (view, i). `new_weight` replaces `weight` for creation effects.
+    # or scale * sum over actors of `total` (view, i). Creation and endowment effects sum over the new or lost
+    # ties: `turnover_weight` if there is one, else the weight.
     weight: Callable[..., float] | None = None
-    new_weight: Callable[..., float] | None = None
+    turnover_weight: Callable[..., float] | None = None
     total: Callable[..., float] | None = None
     scale: float | Callable[[Setting], float] = 1.0
     # For an effect that is a fixed number per ego: those numbers, from the view. They can then scale a `total`.

@@ -49,19 +49,15 @@ def unaffected_degree(s: View, t: Tie) -> float:
     return look_up(s, len(neighbours(s, t.ego if is_on(s, OF_EGO) else t.alter)))
 
 
-def ego_outdegree(s: View, t: Tie) -> float:
-    """For an actor statistic that is a table of the outdegree."""
-    return step_up(s, other_ties(s, t))
+def _ego_degree_at_start(s: View, t: Tie) -> float:
+    return look_up(s, len((s.start.incoming if is_on(s, INCOMING) else s.start.out)[t.ego]))
 
 
-def _share_per_tie(s: View, t: Tie) -> float:
-    degree = len(s.x.out[t.ego])
-    return look_up(s, degree) / max(degree, 1)
-
-
-def _share_at_start(s: View, t: Tie) -> float:
-    degree = len(s.start.out[t.ego])
-    return look_up(s, degree) / max(degree, 1)
+@inline
+def outdegree_activity(s: View, t: Tie) -> float:
+    """For the outdegree times a table of it."""
+    others = other_ties(s, t)
+    return look_up(s, others + 1) + others * step_up(s, others)
 
 
 def _degree_family(suffix: str, label: str, shown: str, remark: str, form: Any) -> None:
@@ -96,6 +92,7 @@ def _degree_family(suffix: str, label: str, shown: str, remark: str, form: Any) 
         kinds=DIRECTED,
         reads=(),
         constants=of("in", INCOMING, OF_EGO),
+        turnover_weight=_ego_degree_at_start,
         **_ONLY_ONE,
     )(unaffected_degree)
     network_effect(
@@ -104,11 +101,11 @@ def _degree_family(suffix: str, label: str, shown: str, remark: str, form: Any) 
         "x_i+ " + shown.format("x_i+"),
         f"Active actors send yet more ties{remark}.",
         reads=(),
-        constants=table(lambda d, setting: d * form(d, setting.x.mean_degree("out"))),
-        weight=_share_per_tie,
-        new_weight=_share_at_start,
+        constants=of("out", OF_EGO),
+        weight=unaffected_degree,
+        turnover_weight=_ego_degree_at_start,
         **_ONLY_ONE,
-    )(ego_outdegree)
+    )(outdegree_activity)
 
 
 _degree_family("", "", "{}", "", lambda d, mean: d)
@@ -142,8 +139,7 @@ _BOTH: dict[str, Any] = {"kinds": UNDIRECTED, "reads": ("x.in",), "weight": _bot
     **_BOTH,
 )
 def degree_sum(s: View, t: Tie) -> float:
-    others = other_ties(s, t)
-    return look_up(s, others + 1) + others * step_up(s, others) + look_up(s, indegree_with_tie(s, t))
+    return outdegree_activity(s, t) + look_up(s, indegree_with_tie(s, t))
 
 
 @inline

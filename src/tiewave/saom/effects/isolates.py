@@ -8,13 +8,16 @@ from tiewave.kernels.compiling import inline
 from tiewave.saom.effects.definition import DIRECTED, ONE_MODE, network_effect
 from tiewave.saom.effects.degrees import (
     OF_EGO,
-    ego_outdegree,
     indegree_with_tie,
     other_ties,
     unaffected_degree,
 )
 from tiewave.saom.effects.family import INCOMING, look_up, step_up, table
 from tiewave.saom.effects.view import Tie, View
+
+
+def outdegree_curve(s: View, t: Tie) -> float:
+    return step_up(s, other_ties(s, t))
 
 
 def _of_outdegree(s: View, i: int) -> float:
@@ -28,7 +31,7 @@ def _curve(names: dict[str, int], title: str, formula: str, meaning: str, curve:
         fields.setdefault("p_range", (1, 10_000))
         network_effect(
             name, title, formula, meaning, p=p, reads=(), constants=constants, total=_of_outdegree, **fields
-        )(ego_outdegree)
+        )(outdegree_curve)
 
 
 _curve(
