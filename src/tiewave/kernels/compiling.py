@@ -109,7 +109,7 @@ def _compiled(function: Any, parts: tuple[tuple[str, Any], ...]) -> Any:
     closed = any(part.__closure__ for part in plain)
     with _cache_folder(function, *plain) as cacheable:
         signature = result(*map(numba_type, hints.values()))
-        return numba.cfunc(signature, cache=cacheable and not closed, **_OPTIONS)(copy)
+        return numba.cfunc(signature, forceinline=True, cache=cacheable and not closed, **_OPTIONS)(copy)
 
 
 def address_of(function: Callable[..., Any], **parts: Callable[..., Any]) -> int:

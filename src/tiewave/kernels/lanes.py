@@ -8,11 +8,13 @@ import operator
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
+from numpy.typing import NDArray
 
 from tiewave.kernels.memory import Reals, tag
 
@@ -39,6 +41,13 @@ class _LanesModel(models.PrimitiveModel):
 def padded(count: int) -> int:
     """Room for `count` numbers in whole blocks, and one block more."""
     return (count // WIDTH + 2) * WIDTH
+
+
+def aligned_zeros(count: int) -> NDArray[np.float64]:
+    """Zeros whose blocks never straddle a cache line, with at least one more zero before index 0."""
+    memory = np.zeros(count + WIDTH)
+    first = WIDTH - memory.ctypes.data // 8 % WIDTH
+    return memory[first : first + count]
 
 
 def _instruction(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

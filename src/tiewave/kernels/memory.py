@@ -294,4 +294,7 @@ def _next(context: Any, builder: Any, signature: Any, values: Any, result: Any) 
     result.set_valid(more)
     with builder.if_then(more):
         result.yield_(_read_item(context, builder, signature.args[0].items, cursor.items, at))
-        builder.store(builder.add(at, _WORD(1), flags=["nsw"]), cursor.at)
+        # Lists are short, so unrolling would only add branches to mispredict: hide the index from LLVM.
+        opaque = builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [builder.add(at, _WORD(1))], False)
+        opaque.attributes.add("readnone")
+        builder.store(opaque, cursor.at)

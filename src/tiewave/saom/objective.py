@@ -7,7 +7,7 @@ import numpy as np
 
 from tiewave.kernels.compiling import address_of
 from tiewave.kernels.graph import new_rows
-from tiewave.kernels.lanes import WIDTH, padded
+from tiewave.kernels.lanes import WIDTH, aligned_zeros, padded
 from tiewave.saom.effects import columns
 from tiewave.saom.effects.basic import density
 from tiewave.saom.effects.definition import Path
@@ -54,8 +54,8 @@ class ObjectiveBuilder:
             items=np.arange(self.room) * (np.arange(self.room) < self.alters),
             size=self.alters if dense or not self.network else 0,
             slot=np.arange(self.alters) if dense else np.full(self.alters, -1),
-            exists=np.zeros(self.room),
-            multiplicity=np.zeros(self.room),
+            exists=aligned_zeros(self.room),
+            multiplicity=aligned_zeros(self.room),
         )
         if not self.network:
             self.candidates.exists[columns.DOWN] = 1
@@ -64,7 +64,7 @@ class ObjectiveBuilder:
         self._no_tally = self._new_tally()
 
     def _new_tally(self, **rows: Any) -> Tally:
-        values = np.zeros(WIDTH + self.room)[WIDTH:]
+        values = aligned_zeros(self.room)
         return Tally(values=values, candidates=self.candidates, memo=np.zeros(4), **rows)
 
     def _tally(self, count: Path | Callable[..., None], factor: Factor, view: View) -> Tally:
@@ -93,7 +93,7 @@ class ObjectiveBuilder:
             view.tallies = tallies + [self._no_tally] * (MOST_COUNTS - len(tallies))  # type: ignore[assignment]
             loop = slope_column if effect.proportional else columns.behaviour_column
             address = address_of(columns.network_column if self.network else loop, definition=function)
-            self.columns[factor, function] = Column(function=address, state=view, values=np.zeros(self.room))
+            self.columns[factor, function] = Column(function=address, state=view, values=aligned_zeros(self.room))
         return self.columns[factor, function]
 
     def _totalled(self, parameter: Parameter) -> Factor | None:
@@ -128,7 +128,7 @@ class ObjectiveBuilder:
         view = View(x=x, w=w, start=start, tallies=[self._no_tally] * MOST_COUNTS)
         address = address_of(columns.network_column, definition=also_changed)
         column = self.columns[also_changed, term.index] = Column(
-            function=address, state=view, values=np.zeros(self.room)
+            function=address, state=view, values=aligned_zeros(self.room)
         )
         same = {name: getattr(term, name) for name in ("index", "scale", "ego_known", "alter_known")}
         return [Term(factors=[*term.factors, column], gate=EVALUATION, **same)]
@@ -139,13 +139,13 @@ class ObjectiveBuilder:
             totalled = self._totalled(parameter)
             ordered = sorted(parameter.factors, key=lambda factor: factor is not totalled)
             factors = [self._column(factor, parameter, totalled is not None) for factor in ordered]
-            term = Term(index=index, factors=factors, gate=_GATES[parameter.kind], score=np.zeros(2 * WIDTH))
+            term = Term(index=index, factors=factors, gate=_GATES[parameter.kind], score=aligned_zeros(2 * WIDTH))
             term.values = factors[0].values
             if self.stage != "live":
                 self._measure(term, ordered, totalled is not None)
                 terms += self._also_changed(term) if self.network and term.gate != EVALUATION else []
             elif len(factors) > 1 or term.gate != EVALUATION:
-                term.values = np.zeros(self.room)
+                term.values = aligned_zeros(self.room)
                 products.append(term)
             terms.append(term)
         choice = Choice(
@@ -156,7 +156,7 @@ class ObjectiveBuilder:
             products=products,
             is_network=self.network is not None,
             dense=self.dense,
-            weights=np.zeros(self.room),
+            weights=aligned_zeros(self.room),
         )
         if self.network:
             version = {"live": "live", "end": "measured", "start": "start"}[self.stage]

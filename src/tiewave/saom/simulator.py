@@ -22,7 +22,7 @@ from tiewave.saom.engine.records import DONE, NOT_A_NUMBER, TOO_MANY_TIES, Perio
 from tiewave.saom.problem import Problem
 
 # The end of a period owes most to its last steps, so scores kept apart by time predict it better.
-STRETCH_ENDS = (0.55, 0.85, math.inf)
+STRETCH_ENDS = (0.7, math.inf)
 MOST_OPPORTUNITIES = 2000  # per actor, variable and period
 _STEPS_PER_TASK = 150_000
 _STEPS_PER_REMOTE_TASK = 2_000_000

@@ -21,8 +21,8 @@ def gather_local(choice: Choice, i: int) -> None:
         for walk in choice.walks:
             store(walk.tally.values + first, lanes(0.0))
     if not choice.dense:
-        for k in range(candidates.local):
-            candidates.slot[candidates[k]] = -1
+        for j in candidates:
+            candidates.slot[j] = -1
         candidates.size = 0
     for j in choice.graph.out[i]:
         candidates.exists[place(candidates, j)] = 1.0
@@ -34,10 +34,10 @@ def gather_local(choice: Choice, i: int) -> None:
 @inline
 def _add_stand_ins(choice: Choice) -> None:
     candidates, classes = choice.candidates, choice.classes
-    size = candidates.size
-    for k in range(size):
-        j = candidates[k]
-        candidates.multiplicity[k] = choice.available[j]
+    size = 0
+    for j in candidates:
+        candidates.multiplicity[size] = choice.available[j]
+        size += 1
         classes.used[classes.of[j]] += 1
     for group in range(1, classes.size):
         members = classes.members[group]
