@@ -8,6 +8,14 @@ from tiewave.version import __version__
 
 if TYPE_CHECKING:
     import tiewave.datasets as datasets
+    from tiewave.api.effect_check import check_effect as check_effect
+    from tiewave.api.effects import Path as Path
+    from tiewave.api.effects import behaviour_effect as behaviour_effect
+    from tiewave.api.effects import dyad_value as dyad_value
+    from tiewave.api.effects import effects as effects
+    from tiewave.api.effects import has_tie as has_tie
+    from tiewave.api.effects import network_effect as network_effect
+    from tiewave.api.effects import rate_effect as rate_effect
     from tiewave.api.ergm import ERGM as ERGM
     from tiewave.api.ergm import TERGM as TERGM
     from tiewave.api.fit import Fit as Fit
@@ -32,18 +40,26 @@ _HOMES = {
     "Fit": "api.fit",
     "Network": "api.panel",
     "Panel": "api.panel",
+    "Path": "api.effects",
     "SAOM": "api.saom",
     "TERGM": "api.ergm",
+    "behaviour_effect": "api.effects",
+    "check_effect": "api.effect_check",
     "datasets": "datasets",
+    "dyad_value": "api.effects",
+    "effects": "api.effects",
+    "ergm_term": "ergm.user_terms",
+    "has_tie": "api.effects",
+    "interrupted": "api.fitting",
+    "load": "api.saving",
+    "network_effect": "api.effects",
+    "power": "api.power",
+    "rate_effect": "api.effects",
     "read_attributes": "api.read",
     "read_dyads": "api.read",
     "read_network": "api.read",
     "read_study": "study.study",
-    "power": "api.power",
     "simulate_panel": "api.power",
-    "ergm_term": "ergm.user_terms",
-    "interrupted": "api.fitting",
-    "load": "api.saving",
     "table": "api.table",
 }
 

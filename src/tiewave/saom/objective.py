@@ -10,7 +10,7 @@ from tiewave.kernels.graph import new_rows
 from tiewave.kernels.lanes import WIDTH, aligned_zeros, padded
 from tiewave.saom.effects import columns
 from tiewave.saom.effects.basic import density
-from tiewave.saom.effects.definition import Path
+from tiewave.saom.effects.definition import Effect, Path
 from tiewave.saom.effects.slopes import slope_column
 from tiewave.saom.effects.turnover import also_changed
 from tiewave.saom.effects.view import MOST_COUNTS, Candidates, Tally, View
@@ -35,6 +35,13 @@ _GATES = {"evaluation": EVALUATION, "creation": CREATION, "endowment": ENDOWMENT
 # With fewer alters per class than this, listing every alter is quicker than keeping classes.
 _ALTERS_PER_CLASS = 5
 _FEWEST_FOR_CLASSES = 48
+
+
+def loop_of(effect: Effect) -> Callable[..., Any]:
+    """The loop that is compiled around the effect's function."""
+    if effect.role == "behaviour":
+        return slope_column if effect.proportional else columns.behaviour_column
+    return columns.network_column if effect.role == "network" else columns.actor_value
 
 
 def _rows(view: View, step: str) -> Any:
@@ -91,9 +98,10 @@ class ObjectiveBuilder:
             counts = effect.counts + (effect.change_counts if function is effect.function else ())
             tallies = [self._tally(count, factor, view) for count in counts]
             view.tallies = tallies + [self._no_tally] * (MOST_COUNTS - len(tallies))  # type: ignore[assignment]
-            loop = slope_column if effect.proportional else columns.behaviour_column
-            address = address_of(columns.network_column if self.network else loop, definition=function)
-            self.columns[factor, function] = Column(function=address, state=view, values=aligned_zeros(self.room))
+            address = address_of(loop_of(effect), definition=function)
+            self.columns[factor, function] = Column(
+                function=address, state=view, values=aligned_zeros(self.room)
+            )
         return self.columns[factor, function]
 
     def _totalled(self, parameter: Parameter) -> Factor | None:
@@ -139,7 +147,9 @@ class ObjectiveBuilder:
             totalled = self._totalled(parameter)
             ordered = sorted(parameter.factors, key=lambda factor: factor is not totalled)
             factors = [self._column(factor, parameter, totalled is not None) for factor in ordered]
-            term = Term(index=index, factors=factors, gate=_GATES[parameter.kind], score=aligned_zeros(2 * WIDTH))
+            term = Term(
+                index=index, factors=factors, gate=_GATES[parameter.kind], score=aligned_zeros(2 * WIDTH)
+            )
             term.values = factors[0].values
             if self.stage != "live":
                 self._measure(term, ordered, totalled is not None)
@@ -169,7 +179,7 @@ class ObjectiveBuilder:
 
 def rate_terms(store: Store, variable: str, stage: str, parameters: Numbered) -> list[RateTerm]:
     def column(factor: Factor) -> Column:
-        function = address_of(columns.actor_value, definition=factor.effect.function)
+        function = address_of(loop_of(factor.effect), definition=factor.effect.function)
         return Column(function=function, state=store.view(factor, variable, stage))
 
     actors = len(store.group.data.actors)

@@ -9,6 +9,7 @@ from tiewave.formula import Line, Node, parse, products, summands
 from tiewave.saom.effects.definition import REGISTRY, Effect, Path
 
 _WRAPPERS = ("creation", "endowment", "rate")
+RESERVED = (*_WRAPPERS, "fixed", "Rate")
 _MOST_FACTORS = 3
 
 
@@ -84,11 +85,15 @@ def effects_for(role: str) -> list[Effect]:
     return [effect for effects in REGISTRY.values() for effect in effects if effect.role == role]
 
 
+def _is_two_mode(step: str, factor: Factor, data: PanelData) -> bool:
+    return data.networks[str(factor.x if step[0] == "x" else factor.w)].two_mode
+
+
 def _leads_to_alters(path: Path, factor: Factor, data: PanelData) -> bool:
     """Whether each step starts in the mode where the last one ended, and the path ends among x's alters."""
     in_second_mode = False
     for step in filter(None, (path.first, path.second)):
-        two_mode = data.networks[str(factor.x if step[0] == "x" else factor.w)].two_mode
+        two_mode = _is_two_mode(step, factor, data)
         if in_second_mode != (two_mode and step.endswith(".in")):
             return False
         in_second_mode = two_mode and step.endswith(".out")
@@ -107,6 +112,9 @@ def misfit(factor: Factor, data: PanelData) -> str | None:
     paths = [walk for walk in effect.counts + effect.change_counts if isinstance(walk, Path)]
     if not all(_leads_to_alters(path, factor, data) for path in paths):
         return "the paths that it counts do not lead from an actor to its alters in these networks"
+    for degree in set(effect.reads or ()) - {"v"}:
+        if (_is_two_mode(degree, factor, data) and degree.endswith(".in")) != two_mode:
+            return f"the alters of {factor.x} do not have the degree {degree} that it reads"
     for side in effect.uses if factor.attribute else ():
         second_mode = side == "alter" and two_mode
         values = (data.alter_attributes if second_mode else data.attributes).get(str(factor.attribute))

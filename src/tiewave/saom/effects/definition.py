@@ -1,5 +1,6 @@
 """How an effect is defined: one decorated function, from which the registry and the reference page follow."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -94,9 +95,11 @@ class Effect:
     # For an effect that is a fixed number per ego: those numbers, from the view. They can then scale a `total`.
     per_ego: Callable[[Any], Any] | None = None
 
+    family: str = ""  # the file that defines one of our own effects
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Our own effects travel to other processes by name."""
-        if self.function.__module__.startswith("tiewave.") and self in REGISTRY.get(self.name, ()):
+        if self.family and self in REGISTRY.get(self.name, ()):
             return _registered, (self.name, REGISTRY[self.name].index(self))
         return super().__reduce_ex__(protocol)
 
@@ -107,9 +110,11 @@ def _registered(name: str, position: int) -> Effect:
 
 def _decorator(role: str) -> Callable[..., Callable[[F], F]]:
     def define(name: str, title: str, formula: str, meaning: str, **fields: Any) -> Callable[[F], F]:
+        family = sys._getframe(1).f_globals["__name__"].rpartition(".")[2]
+
         def register(function: F) -> F:
             REGISTRY.setdefault(name, []).append(
-                Effect(name, role, function, title, formula, meaning, **fields)
+                Effect(name, role, function, title, formula, meaning, family=family, **fields)
             )
             return function
 
