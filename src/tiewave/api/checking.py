@@ -183,9 +183,7 @@ def simulated_tie_probabilities(fit: "Fit", nsim: int, seed: int, workers: Worke
     ]
     if not networks:
         raise ModelError("This model has no dependent network.")
-    if (
-        pairs := sum(np.prod(wave.shape) for net in networks for wave in net.waves[1:])
-    ) > MAX_LISTED_PAIRS:
+    if (pairs := sum(np.prod(wave.shape) for net in networks for wave in net.waves[1:])) > MAX_LISTED_PAIRS:
         raise ModelError(f"There are {pairs:,} pairs to list, and the limit is {MAX_LISTED_PAIRS:,}.")
     counts: dict[tuple[str, int, int], Any] = {}
     for draws in drawn_waves(model, fit.estimate.params, nsim, seed, workers, None):

@@ -15,6 +15,7 @@ from tiewave.errors import ModelError, listing
 from tiewave.inference.estimate import Array
 from tiewave.inference.workers import whole_number
 from tiewave.report import charts
+from tiewave.report.figures import Drawing
 from tiewave.report.findings import Finding
 from tiewave.report.objective import ObjectiveTable, Shape
 from tiewave.saom import interpretation
@@ -175,6 +176,23 @@ def shape(fit: "Fit", behaviour: str | None) -> Shape:
     return Shape(levels, curve, seen.value_counts(normalize=True).sort_index(), _notes(design))
 
 
+def _by_variable(
+    fit: "Fit", title: str, table: pd.DataFrame, draw: Callable[..., None], **options: Any
+) -> dict[str, Drawing]:
+    """A drawing for each dependent variable, with its effects under their readable names."""
+    names, several = (
+        dict(zip(fit.estimate.labels, fit.estimate.names, strict=True)),
+        len(fit.model.dependent) > 1,
+    )
+    parts = {
+        f"{title}: {name}" if several else title: table[table.index.str.startswith(f"{name}: " * several)]
+        for name in fit.model.dependent
+    }
+    return {
+        key: partial(draw, frame=part.rename(names), **options) for key, part in parts.items() if len(part)
+    }
+
+
 def odds_ratios(fit: "Fit") -> Finding:
     frame = fit.to_frame()
     frame = frame[~is_basic_rate(frame.index) & ~frame.index.str.endswith(".decay")]
@@ -184,8 +202,9 @@ def odds_ratios(fit: "Fit") -> Finding:
         "The factor on the odds of a tie, or of one choice against another, for each unit of the change statistic, "
         "with all else equal; 95% intervals."
     ) + " For a rate effect it is a ratio of rates." * any("rate(" in label for label in table.index)
-    draw = partial(charts.intervals, frame=table, axis="Odds ratio, with 95% interval", reference=1, log=True)
-    return Finding("Odds ratios", table, [note], {"Odds ratios": draw})
+    axis = "Odds ratio, with 95% interval"
+    figures = _by_variable(fit, "Odds ratios", table, charts.intervals, axis=axis, reference=1, log=True)
+    return Finding("Odds ratios", table, [note], figures)
 
 
 def _period_names(problem: Problem) -> list[str]:
@@ -193,19 +212,34 @@ def _period_names(problem: Problem) -> list[str]:
 
 
 def _importance_for_ties(fit: "Fit") -> Finding:
-    def probabilities(params: Array) -> Array:
+    from scipy.optimize import brentq
+
+    def log_odds(params: Array) -> Array:
         frame: Any = fit.model._tie_probabilities(params)
-        return frame["probability"].to_numpy()
+        return special.logit(frame["probability"].to_numpy())
+
+    def moved(label: str) -> float:
+        without = log_odds(np.where(labels == label, 0, params))
+        shift = brentq(lambda shift: special.expit(without + shift).sum() - full.sum(), -800, 800, xtol=1e-6)
+        return np.abs(special.expit(without + shift) - full).sum()
 
     params, labels = fit.estimate.params, pd.Index(fit.estimate.labels, name="effect")
-    full, weighed = probabilities(params), np.isfinite(params) & ~labels.str.endswith(".decay")
-    moved = [
-        np.abs(probabilities(np.where(labels == label, 0, params)) - full).sum() for label in labels[weighed]
-    ]
-    shares = pd.Series(moved, labels[weighed], name="mean") / sum(moved)
-    note = "Each term's share in how far the ties' probabilities move when one term at a time is set to zero."
-    draw = partial(charts.bars, values=shares, axis="Share", horizontal=True)
-    return Finding("Relative importance of effects", shares.to_frame(), [note], {"Relative importance": draw})
+    weighed = labels[np.isfinite(params) & ~labels.str.endswith(".decay") & (labels != "edges")]
+    if not len(weighed):
+        raise ModelError("Relative importance needs terms besides edges.")
+    full = special.expit(log_odds(params))
+    shares = pd.Series(map(moved, weighed), weighed, name="mean")
+    shares /= shares.sum()
+    note = (
+        "Each term's share in how far the ties' probabilities move when one term at a time is set to zero, "
+        "with their mean held as it is."
+    )
+    return _importance(fit, shares.to_frame(), note)
+
+
+def _importance(fit: "Fit", table: pd.DataFrame, note: str) -> Finding:
+    figures = _by_variable(fit, "Relative importance", table, charts.shares)
+    return Finding("Relative importance of effects", table, [note], figures)
 
 
 def relative_importance(fit: "Fit", variable: str | None) -> Finding:
@@ -224,22 +258,12 @@ def relative_importance(fit: "Fit", variable: str | None) -> Finding:
         labels = pd.Index([problem.labels[k] for k in choices.positions], name="effect")
         part = pd.DataFrame(np.transpose(shares), labels, _period_names(problem))
         part.insert(0, "mean", part.mean(axis=1))
-        parts[name] = part
+        parts[name] = part if len(problem.periods) <= _MOST_LEVELS else part[["mean"]]
     note = (
         "Each effect's share in how far actors' choice probabilities move when one effect at a time is set to zero "
         "(Indlekofer and Brandes 2013), at the start of each period. The shares of a variable add up to 1."
     )
-    figures = {
-        f"Relative importance: {name}": partial(
-            charts.bars,
-            values=part["mean"].rename(lambda label: label.partition(": ")[2]),
-            axis="Share",
-            horizontal=True,
-        )
-        for name, part in parts.items()
-        if len(part)
-    }
-    return Finding("Relative importance of effects", pd.concat(parts.values()), [note], figures)
+    return _importance(fit, pd.concat(parts.values()), note)
 
 
 def _choice_slopes(problem: Problem, points: Array) -> Array:
@@ -273,7 +297,6 @@ def marginal_effects(fit: "Fit") -> Finding:
     table = _linear(fit, effects[0, shown], gradients, pd.Index(fit.estimate.labels, name="effect")[shown])
     what = "that a given change is chosen in a micro-step" if isinstance(problem, Problem) else "of a tie"
     note = f"The change in the probability {what}, for each unit of the change statistic, averaged over the data; 95% intervals."
-    draw = partial(
-        charts.intervals, frame=table, axis="Change in probability, with 95% interval", reference=0
-    )
-    return Finding("Average marginal effects", table, [note], {"Average marginal effects": draw})
+    axis = "Change in probability (95% interval)"
+    figures = _by_variable(fit, "Marginal effects", table, charts.intervals, axis=axis, reference=0)
+    return Finding("Average marginal effects", table, [note], figures, digits=5)

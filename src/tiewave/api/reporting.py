@@ -16,7 +16,7 @@ from tiewave.api.checking import trace_drawings
 from tiewave.data.records import PanelData
 from tiewave.errors import ModelError, listing
 from tiewave.formula import parse
-from tiewave.io.saved_writing import write_atomically
+from tiewave.io.writing import replacing
 from tiewave.report import summary
 from tiewave.report.describe import describe_groups, describe_panel
 from tiewave.report.figures import Plottable
@@ -41,7 +41,7 @@ _MOST_TRACES = 12
 
 
 def _parts(result: Printable) -> list[Part]:
-    return [*result.tables(), result.drawings() if isinstance(result, Plottable) else {}]
+    return [[*result.tables(), result.drawings() if isinstance(result, Plottable) else {}]]
 
 
 def _used(fit: "Fit", data: PanelData) -> PanelData:
@@ -66,8 +66,11 @@ def _data(fit: "Fit") -> list[Part]:
         iter([name for name in fit.model.dependent if name in data.attributes] + list(data.attributes)), None
     )
     drawn = [name for name in fit.model.dependent if name in data.networks]
+    heading, *tables, remarks = describe_panel(data).tables()
     return [
-        *describe_panel(data).tables(),
+        heading,
+        tables,
+        remarks,
         *(wave_drawings(data, name, color, _MOST_WAVES_DRAWN) for name in drawn),
     ]
 
@@ -185,4 +188,6 @@ def write_report(
         fit.model.formula,
         [s for s in sections if s.parts],
     )
-    return write_atomically(path, text.encode(errors="replace"))
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return Path(path)

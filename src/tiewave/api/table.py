@@ -12,14 +12,14 @@ from tiewave.api.arguments import checked_keywords, choose
 from tiewave.api.fit import Fit
 from tiewave.errors import ModelError
 from tiewave.inference.workers import whole_number
-from tiewave.io.saved_writing import write_atomically
+from tiewave.io.writing import replacing, write_csv
 from tiewave.report import layout
-from tiewave.report.comparison import comparison_table, spreadsheet_text
+from tiewave.report.comparison import comparison_table
 from tiewave.report.plain import json_ready
 
 
 class FitTable(layout.Printable):
-    """`to_text`, `to_markdown`, `to_html`, `to_latex`, `to_csv` and `to_frame` return it; `save` writes it."""
+    """`to_text`, `to_markdown`, `to_html`, `to_latex` and `to_frame` return it; `save` writes it."""
 
     def __init__(self, frame: pd.DataFrame, shown: layout.Table) -> None:
         self._frame, self._shown = frame, shown
@@ -35,28 +35,22 @@ class FitTable(layout.Printable):
         """The rows of `to_frame`, ready for JSON."""
         return json_ready(self._frame)
 
-    def to_csv(self) -> str:
-        """`to_frame`, with no name that a spreadsheet would take for a formula."""
-        return self._frame.map(spreadsheet_text).to_csv(index=False, lineterminator="\n")
-
-    def to_word(self, path: str | os.PathLike[str]) -> Path:
-        return write_atomically(path, layout.word_document(self.tables()))
-
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write it in the format of the file's ending: .txt, .md, .html, .tex, .docx or .csv."""
-        texts = {
-            ".txt": self.to_text,
-            ".md": self.to_markdown,
-            ".html": lambda: f'<!doctype html>\n<meta charset="utf-8">\n{self.to_html()}',
-            ".tex": self.to_latex,
-            ".csv": self.to_csv,
+        """Write it in the format of the file's ending: .txt, .md, .html, .tex, .docx, or the tidy .csv."""
+        contents = {
+            ".txt": lambda: f"{self.to_text()}\n".encode(),
+            ".md": lambda: f"{self.to_markdown()}\n".encode(),
+            ".html": lambda: f'<!doctype html>\n<meta charset="utf-8">\n{self.to_html()}\n'.encode(),
+            ".tex": lambda: f"{self.to_latex()}\n".encode(),
+            ".docx": lambda: layout.word_document(self.tables()),
         }
-        ending = choose("file ending", Path(path).suffix.lower(), [*texts, ".docx"])
-        if ending == ".docx":
-            return self.to_word(path)
-        # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
-        encoding = "utf-8-sig" if ending == ".csv" else "utf-8"
-        return write_atomically(path, (texts[ending]().rstrip("\n") + "\n").encode(encoding))
+        ending = choose("file ending", Path(path).suffix.lower(), [*contents, ".csv"])
+        if ending == ".csv":
+            write_csv(self._frame, path)
+        else:
+            with replacing(path) as draft:
+                draft.write_bytes(contents[ending]())
+        return Path(path)
 
 
 def _named(fits: Sequence[Any], names: Sequence[str] | None) -> dict[str, Fit]:

@@ -25,9 +25,9 @@ from tiewave.inference.structure import (
     histogram,
 )
 
-_MOST_CATEGORIES = 14
+_MOST_CATEGORIES = 13  # besides the tails
 _MOST_CLASSES = 5  # of a behaviour, in the ego-by-alter table
-_RARE = 3  # a tail is merged until some draw has this many in it
+_RARE, _RARE_SHARE = 3, 0.01  # a tail with fewer than this, on average, is one category
 
 _DEFAULTS = {
     "directed": ("outdegree", "indegree", "triads", "geodesic", "shared_partners"),
@@ -222,29 +222,22 @@ def _chosen(wanted: Any, available: Mapping[str, tuple[bool, _Statistic]]) -> di
 
 
 def _binned(counts: Array, lowest: int, levels: Sequence[int] | None) -> tuple[list[str], Array]:
-    """Merge sparse tails, by a rule that treats the observed row like any other and so keeps the test exact."""
+    """Merge the tails. The rule treats the observed row like any other, so the test stays exact."""
     values = lowest + np.arange(counts.shape[2])
     if levels is not None:
         levels = sorted(set(levels))
         is_tail = levels == list(range(lowest, levels[-1] + 1))
         members = np.column_stack([values[:, None] == levels, ~np.isin(values, levels)])
         return [*map(str, levels), f"{levels[-1] + 1}+" if is_tail else "other"], counts @ members
-    totals = counts.sum(axis=1)
-    least = min(_RARE, totals.sum(axis=1).max())
-    first = int(np.argmax(totals.cumsum(axis=1).max(axis=0) >= least))
-    last = len(values) - 1 - int(np.argmax(totals[:, ::-1].cumsum(axis=1).max(axis=0) >= least))
-    first, last = min(first, last), max(first, last)
-    # Past the most categories, their widths grow: a long tail must not blur the common values.
-    cuts = np.arange(first + 1, last + 1)
-    if len(cuts) >= _MOST_CATEGORIES:
-        shares = np.linspace(0, 1, _MOST_CATEGORIES)[1:]
-        cuts = np.unique(
-            first + np.rint(_MOST_CATEGORIES * shares + (len(cuts) - _MOST_CATEGORIES) * shares**3)
-        )
-    used = np.flatnonzero(totals.any(axis=0))
-    bounds = [int(x) for x in (min(used, default=0), *cuts, max(used, default=0) + 1)]
+    means = counts.sum(axis=1).mean(axis=0)
+    least = min(max(_RARE, _RARE_SHARE * means.sum()), means.sum() / 4)
+    first = int(np.argmax(means.cumsum() >= least))
+    end = len(means) - int(np.argmax(means[::-1].cumsum() >= least))
+    step, used = -(-(end - first) // _MOST_CATEGORIES), np.flatnonzero(means).tolist() or [0]
+    cuts = (cut for cut in range(first, end + step, step) if used[0] < cut <= used[-1])
+    bounds = [used[0], *cuts, used[-1] + 1]
     names = [_span(lowest + start, lowest + end - 1) for start, end in pairwise(bounds)]
-    if bounds[-1] - bounds[-2] > 1:
+    if bounds[-1] - bounds[-2] > step:
         names[-1] = f"{lowest + bounds[-2]}+"
     return names, np.add.reduceat(counts, bounds[:-1], axis=2)
 

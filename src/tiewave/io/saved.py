@@ -17,7 +17,7 @@ from tiewave.data.records import PanelData
 from tiewave.errors import DataError
 from tiewave.inference.estimate import Array, Estimate
 from tiewave.io.saved_data import decode, encode, is_coherent
-from tiewave.io.saved_writing import write_atomically
+from tiewave.io.writing import replacing
 from tiewave.limits import MAX_FILE_BYTES
 
 FORMAT = 1
@@ -43,15 +43,17 @@ class SavedFit:
 def write_fit(path: str | os.PathLike[str], saved: SavedFit) -> Path:
     arrays: list[NDArray[Any]] = []
     parts = {name: encode(value, arrays) for name, value in vars(saved).items()}
-    content = BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with (
+        replacing(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         archive.writestr(
             "fit.json", json.dumps({"tiewave_format": FORMAT, "arrays": len(arrays), "fit": parts})
         )
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
-    return write_atomically(path, content.getvalue())
+    return Path(path)
 
 
 def _is_whole(saved: SavedFit) -> bool:

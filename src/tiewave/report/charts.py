@@ -25,7 +25,7 @@ def intervals(axes: "Axes", frame: pd.DataFrame, axis: str, reference: float, *,
     axes.axvline(reference, color=GREY, linewidth=0.8, linestyle="--")
     axes.hlines(rows, frame["lower"], frame["upper"], color=BLUE, linewidth=1.5)
     axes.plot(frame.iloc[:, 0], rows, "o", color=BLUE, markersize=4.5)
-    axes.set(xlabel=label(axis, 34), xscale="log" if log else "linear")
+    axes.set(xlabel=axis, xscale="log" if log else "linear")
     if log:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
@@ -64,15 +64,16 @@ def curve(axes: "Axes", points: pd.DataFrame, levels: pd.DataFrame) -> None:
     axes.legend([line, band], ["estimate", "95% interval"])
 
 
-def bars(axes: "Axes", values: pd.Series, axis: str, *, horizontal: bool = False) -> None:
-    if horizontal:
-        axes.barh(range(len(values)), values, color=BLUE, height=0.65)
-        axes.set_xlabel(axis)
-        name_rows(axes, list(values.index))
-    else:
-        axes.bar(values.index, values, color=BLUE, width=0.65)
-        axes.set(xlabel=label(values.index.name), ylabel=axis)
-        axes.locator_params("x", integer=True)
+def shares(axes: "Axes", frame: pd.DataFrame) -> None:
+    axes.barh(range(len(frame)), frame["mean"], color=BLUE, height=0.65)
+    axes.set_xlabel("Share")
+    name_rows(axes, list(frame.index))
+
+
+def distribution(axes: "Axes", values: pd.Series) -> None:
+    axes.bar(values.index, values, color=BLUE, width=0.65)
+    axes.set(xlabel=label(values.index.name), ylabel="Share of actors")
+    axes.locator_params("x", integer=True)
 
 
 def trace(axes: "Axes", chains: Array, observed: float, axis: str) -> None:

@@ -7,16 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tiewave.report.layout import Table, number, one_line, stars
+from tiewave.report.layout import Table, number, stars
 from tiewave.report.summary import STARS, variable_starts
-
-
-def spreadsheet_text(cell: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if not isinstance(cell, str):
-        return cell
-    text = one_line(cell)
-    return "'" + text if text.lstrip().startswith(tuple("=+-@")) else text
 
 
 def _cells(row: Any, digits: int, intervals: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,23 +13,35 @@ from tiewave.report.figures import Drawing, Plottable
 from tiewave.report.layout import Printable, Table, number, p_value, rounded
 from tiewave.report.plain import json_ready
 
-_HEADINGS = {"se": "SE", "p": "p", "z": "z", "df": "df", "chi2": "Chi-square", "one_step": "One-step"}
+_HEADINGS = {
+    "t-ratio": "t-ratio",
+    "se": "SE",
+    "p": "p",
+    "z": "z",
+    "df": "df",
+    "chi2": "Chi-square",
+    "one_step": "One-step",
+    "odds_ratio": "Odds ratio",
+}
 _CELLS = {"p": p_value, "z": rounded, "chi2": rounded, "df": str}
 
 
-def frame_table(frame: pd.DataFrame, title: str = "", notes: Sequence[str] = ()) -> Table:
+def frame_table(frame: pd.DataFrame, title: str = "", notes: Sequence[str] = (), digits: int = 3) -> Table:
     """A frame whose index names its rows and whose columns are numbers. A repeated first name stands once."""
     names = [list(map(str, frame.index.get_level_values(k))) for k in range(frame.index.nlevels)]
     starts = [row for row, name in enumerate(names[0]) if not row or name != names[0][row - 1]]
     if len(names) > 1:
         names[0] = [name if row in starts else "" for row, name in enumerate(names[0])]
-    cells = [[_CELLS.get(str(key), number)(value) for value in values] for key, values in frame.items()]
+    cells = [
+        [_CELLS.get(str(key), partial(number, digits=digits))(value) for value in values]
+        for key, values in frame.items()
+    ]
     header = [
-        _HEADINGS.get(key, key[:1].upper() + key[1:].replace("_", " "))
+        _HEADINGS.get(key, key[:1].upper() + key[1:])
         for key in map(str, [*frame.index.names, *frame.columns])
     ]
     rows = list(zip(*names, *cells, strict=True))
-    return Table(header, rows, title, notes, len(names), starts[1:] if len(names) > 1 else ())
+    return Table(header, rows, title, notes, len(names), starts[1:] if len(starts) < len(rows) else ())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,12 +52,13 @@ class Finding(Plottable):
     table: pd.DataFrame
     notes: Sequence[str] = ()
     figures: Mapping[str, Drawing] = field(default_factory=dict)
+    digits: int = 3
 
     def to_frame(self) -> pd.DataFrame:
         return self.table.copy()
 
     def tables(self) -> list[Table]:
-        return [frame_table(self.table, self.title, self.notes)]
+        return [frame_table(self.table, self.title, self.notes, self.digits)]
 
     def drawings(self) -> Mapping[str, Drawing]:
         if not self.figures:
@@ -98,5 +112,16 @@ class TestResult(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON."""
-        names = ["title", "statistic", "df", "pvalue", "mcse", "table", "one_step", "by_effect", "by_period", "notes"]
+        names = [
+            "title",
+            "statistic",
+            "df",
+            "pvalue",
+            "mcse",
+            "table",
+            "one_step",
+            "by_effect",
+            "by_period",
+            "notes",
+        ]
         return json_ready({name: getattr(self, name) for name in names})

@@ -85,9 +85,7 @@ class Shape(Plottable):
         name = self.table.index.name
         return {
             f"Shape function of {name}": partial(charts.curve, points=self._curve, levels=self.table),
-            f"Observed {name}, all waves": partial(
-                charts.bars, values=self.distribution, axis="Share of actors"
-            ),
+            f"Observed {name}, all waves": partial(charts.distribution, values=self.distribution),
         }
 
     def to_dict(self) -> dict[str, Any]:

@@ -2,19 +2,20 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.resources import files
 
 from tiewave.report.figures import Drawing, svg
 from tiewave.report.layout import Table
 
-Part = str | Table | Mapping[str, Drawing]  # a paragraph, a table, or a row of figures
+# A paragraph, a table, some figures, or several of these side by side as far as they fit.
+Part = str | Table | Mapping[str, Drawing] | Sequence["Part"]
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    parts: Sequence[Part] = field(default_factory=list)
+    parts: Sequence[Part]
 
 
 def page(title: str, subtitle: str, formula: str, sections: Sequence[Section]) -> str:
