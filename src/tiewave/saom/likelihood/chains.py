@@ -1,0 +1,180 @@
+"""Running the path samplers of all periods side by side. Between tasks a chain is plain arrays."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tiewave.errors import ModelError
+from tiewave.inference.estimate import Array
+from tiewave.inference.workers import Workers
+from tiewave.kernels.streams import stream_key
+from tiewave.saom.binding import Mode
+from tiewave.saom.engine.records import Period
+from tiewave.saom.likelihood.binding import bind_chain
+from tiewave.saom.likelihood.endpoints import STEP, State, first_state
+from tiewave.saom.likelihood.records import IMPOSSIBLE, MISJUDGED, OUT_OF_ROOM, Chain
+from tiewave.saom.likelihood.running import Run, run_sweeps
+from tiewave.saom.problem import Problem
+from tiewave.saom.simulator import _SHELF as SHELF
+from tiewave.saom.simulator import expected_steps
+
+_PURPOSE = 52  # keeps these random streams apart from those of the starting values
+_FEWEST_CHAINS = 4  # over all periods, so that a single period can use several workers too
+_WORK_PER_TASK = 200_000
+_BOUND: WeakKeyDictionary[Period, dict[bool, Chain]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Some sweeps of one chain."""
+
+    number: int  # of the period, from 0
+    state: State
+    theta: Array  # the period's own parameters
+    key: int
+    index: int
+    sweeps: int
+    room: int  # for this many steps; more is found if need be
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Columns are the period's own parameters, with basic rates on the log scale."""
+
+    scores: Array  # (sweeps, parameters)
+    information: Array  # of the complete data, summed over the sweeps
+    extent: Array  # the largest change statistic seen
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The outcomes of all chains."""
+
+    scores: Array  # (periods, copies, sweeps, own parameters)
+    information: Array  # (periods, own parameters, own parameters)
+    extent: Array  # over all parameters
+
+    @property
+    def size(self) -> int:
+        """Paths per period."""
+        return self.scores.shape[1] * self.scores.shape[2]
+
+
+def require_support(problem: Problem) -> None:
+    for name, agreement in problem.agreement.items():
+        if agreement != "unilateral":
+            raise ModelError(
+                f'Maximum likelihood is not available for the undirected model "{agreement}" of {name}. '
+                'Use method="mom", or undirected_model="unilateral".'
+            )
+
+
+@contextmanager
+def _borrowed(problem: Problem, number: int, wary: bool) -> Iterator[Chain]:
+    with SHELF.borrow(problem, number, Mode()) as period:
+        chains = _BOUND.setdefault(period, {})
+        if wary not in chains:
+            chains[wary] = bind_chain(problem, problem.periods[number], period, wary)
+        chains[wary].period = period
+        try:
+            yield chains[wary]
+        finally:
+            chains[wary].period = None  # type: ignore[assignment]  # or the period would keep itself alive
+
+
+def run_piece(problem: Problem, piece: Piece, cancelled: NDArray[np.uint8]) -> tuple[State, Outcome]:
+    state, count = piece.state, len(piece.theta)
+    with _borrowed(problem, piece.number, state.wary) as chain:
+        room = chain.first + len(state.path) + piece.room
+        path, unknown = np.zeros(room, STEP), state.unknown.copy()
+        path[: len(state.path)] = state.path
+        chain.path, chain.length = path.view(np.int64), len(state.path)  # type: ignore[assignment]
+        chain.unknown, chain.unknowns = unknown.view(np.int64), len(unknown)  # type: ignore[assignment]
+        chain.steps, chain.room = np.zeros(room, STEP).view(np.int64), room  # type: ignore[assignment]
+        chain.passed, chain.touched = np.zeros((2, room), np.int32)
+        chain.cancelled, chain.extent = cancelled, np.zeros(count)
+        run = Run(theta=piece.theta, key=piece.key, index=piece.index, sweeps=piece.sweeps)
+        run.scores, run.information = np.zeros((piece.sweeps + 1, count)), np.zeros((count, count))
+        run_sweeps(chain, run)
+        status, length, extent = chain.status, chain.length, np.sqrt(chain.extent)
+    if status == OUT_OF_ROOM:
+        return run_piece(problem, replace(piece, room=2 * room), cancelled)
+    if status == MISJUDGED and not state.wary:
+        return run_piece(problem, replace(piece, state=replace(state, wary=True)), cancelled)
+    if status in (IMPOSSIBLE, MISJUDGED):
+        raise ModelError(
+            f"The changes of period {piece.number + 1} have no probability under these parameters. Check that no "
+            "rate is zero, that change statistics are finite, and that max_degree leaves room for them."
+        )
+    information = run.information + run.information.T - np.diag(np.diag(run.information))
+    return State(path[:length].copy(), unknown, state.wary), Outcome(run.scores[1:], information, extent)
+
+
+def _run_pieces(task: tuple[Problem, list[Piece], NDArray[np.uint8]]) -> list[tuple[State, Outcome]]:
+    return [run_piece(task[0], piece, task[2]) for piece in task[1]]
+
+
+class Chains:
+    """`copies` independent chains for each period; chain k belongs to period k // copies."""
+
+    def __init__(self, problem: Problem, seed: int, workers: Workers, copies: int | None = None) -> None:
+        require_support(problem)
+        self.problem, self.workers, self.key = problem, workers, stream_key(seed, _PURPOSE)
+        self.copies = copies or math.ceil(_FEWEST_CHAINS / len(problem.periods))
+        random = np.random.default_rng(self.key)
+        self.states = [
+            first_state(problem, data, random) for data in problem.periods for _ in range(self.copies)
+        ]
+        self._pieces = 0
+
+    def work(self, params: Array) -> Array:
+        """Roughly the cost of one sweep of each period, in units of a few micro-steps."""
+        steps = expected_steps(self.problem, params)
+        return steps * (1 + steps / 300)
+
+    def _advance(self, params: Array, sweeps: int) -> list[Outcome]:
+        problem, cancelled = self.problem, np.zeros(1, np.uint8)
+        rooms, costs = 4 * expected_steps(problem, params) + 100, self.work(params) * sweeps
+        # Equal shares, a whole number of them per worker.
+        shares = self.workers.count * math.ceil(
+            costs.sum() * self.copies / self.workers.count / _WORK_PER_TASK
+        )
+        tasks: dict[int, list[Piece]] = {}
+        spent = 0.0
+        for k, state in enumerate(self.states):
+            number = k // self.copies
+            theta = params[problem.positions[number]]
+            piece = Piece(number, state, theta, self.key, self._pieces + k, sweeps, int(rooms[number]))
+            tasks.setdefault(
+                int((spent + costs[number] / 2) * shares / (costs.sum() * self.copies)), []
+            ).append(piece)
+            spent += costs[number]
+        self._pieces += len(self.states)
+        try:
+            done = self.workers.map(_run_pieces, [(problem, pieces, cancelled) for pieces in tasks.values()])
+            results = [result for part in done for result in part]
+        except BaseException:
+            cancelled[0] = 1
+            raise
+        self.states = [state for state, _ in results]
+        return [outcome for _, outcome in results]
+
+    def run(self, params: Array, sweeps: int, report: Callable[[], None] = lambda: None) -> Sample:
+        """This many sweeps of every chain; `params` has every parameter, rates on their natural scale."""
+        problem = self.problem
+        rounds = min(sweeps, math.ceil(sweeps * self.work(params).max() / _WORK_PER_TASK))
+        periods, own = problem.positions.shape
+        scores, information, extent = [], np.zeros((periods, own, own)), np.zeros(len(params))
+        for count in np.diff(np.linspace(0, sweeps, rounds + 1).astype(int)).tolist():
+            outcomes = self._advance(params, count)
+            scores.append(np.reshape([outcome.scores for outcome in outcomes], (periods, -1, count, own)))
+            for k, outcome in enumerate(outcomes):
+                information[k // self.copies] += outcome.information
+                np.maximum.at(extent, problem.positions[k // self.copies], outcome.extent)
+            report()
+        return Sample(np.concatenate(scores, axis=2), information, extent)

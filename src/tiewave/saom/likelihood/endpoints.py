@@ -1,0 +1,141 @@
+"""What the two waves of a period say about its path, and a first path that agrees with them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tiewave.inference.estimate import Array
+from tiewave.saom.likelihood.records import PRESENCE, Step
+from tiewave.saom.periods import PeriodData, among, joined, without
+from tiewave.saom.problem import Problem
+from tiewave.saom.variables import Pairs, pairs_of
+
+Steps = NDArray[np.void]
+STEP = np.dtype(
+    [(name, np.float64 if kind is float else np.int64) for name, kind in Step.__annotations__.items()]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Where one Markov chain stands: see `Chain`. It is `wary` once an effect has reached further than it
+    declared, and then re-evaluates every step."""
+
+    path: Steps
+    unknown: Steps
+    wary: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Ends:
+    """One variable's cells; a behaviour's lie on the diagonal."""
+
+    shape: tuple[int, int]
+    unknown_start: Pairs
+    open_ended: Pairs
+    prior: Array  # of an unknown start: the observed distribution at that wave
+
+
+def new_steps(variable: int, actors: object, alters: object, changes: object, times: object = 0.0) -> Steps:
+    steps = np.zeros(np.shape(actors), STEP)  # type: ignore[arg-type]
+    steps["variable"], steps["actor"], steps["alter"] = variable, actors, alters
+    steps["change"], steps["time"] = changes, times
+    return steps
+
+
+def _last_joins(data: PeriodData) -> Array:
+    """By actor, the time from which it is present until the end; 1 if it is absent then."""
+    times = np.zeros(len(data.present_at_end))
+    for time, actor in data.events:
+        times[actor] = time
+    return np.where(data.present_at_end, times, 1.0)
+
+
+def _settled_from(data: PeriodData, name: str, pairs: Pairs) -> Array:
+    """The same for pairs."""
+    network, joins = data.group.networks[name], _last_joins(data)
+    senders, receivers = np.divmod(pairs, network.shape[1])
+    return joins[senders] if network.kind == "two-mode" else np.maximum(joins[senders], joins[receivers])
+
+
+def ends_of(data: PeriodData, name: str) -> Ends:
+    if name in data.behaviours:
+        behaviour, actors = data.group.attributes[name], len(data.present_at_end)
+        diagonal, known = np.arange(actors) * (actors + 1), behaviour.known[:, data.wave]
+        counts = np.bincount(data.behaviours[name].start[known], minlength=int(behaviour.range) + 1)
+        unobserved = ~(behaviour.known[:, data.wave + 1] & data.present_at_end)
+        return Ends((actors, actors), diagonal[~known], diagonal[unobserved], counts + 0.5)
+    network, period = data.group.networks[name], data.networks[name]
+    missing = pairs_of(network.data.missing(data.wave))
+    # A joiner's ties are those of the imputed start, so nothing that hangs on them is held against the model.
+    unknown = without(missing, period.frozen)
+    unsettled = unknown[_settled_from(data, name, unknown) > 0]
+    unobserved = joined(pairs_of(network.data.missing(data.wave + 1)), unsettled)
+    unobserved = joined(unobserved, pairs_of(network.data.structural(data.wave + 1)))
+    egos, alters = network.shape
+    pairs, ties = egos * (alters - (network.kind != "two-mode")) - len(missing), len(period.seen_at_start)
+    prior = np.array([pairs - ties, ties]) + 0.5
+    return Ends(network.shape, without(unknown, unsettled), without(unobserved, period.frozen), prior)
+
+
+def _network_path(
+    data: PeriodData, name: str, number: int, capped: bool, random: np.random.Generator
+) -> State:
+    network, period, ends = data.group.networks[name], data.networks[name], ends_of(data, name)
+
+    def as_steps(pairs: Pairs, present: Pairs) -> Steps:
+        steps = new_steps(number, *np.divmod(pairs, ends.shape[1]), 1 * np.isin(pairs, present))
+        steps["change"] -= np.isin(pairs, period.start)
+        steps["time"] = _settled_from(data, name, pairs)
+        return steps[(steps["actor"] < steps["alter"]) | (network.kind != "undirected")]
+
+    observed = without(pairs_of(network.data.ties(data.wave + 1)), ends.open_ended)
+    # Under a cap, ties whose end is unknown make way, and ties are withdrawn before any are made.
+    kept = without(period.start, ends.open_ended) if capped and period.losses else period.start
+    end = joined(observed, among(kept, ends.open_ended))
+    changing = without(
+        np.setxor1d(period.start, end, assume_unique=True), joined(period.frozen, ends.unknown_start)
+    )
+    path = as_steps(changing, end)
+    path = path[path["time"] < 1]
+    earliest, latest = path["time"], np.ones(len(path))
+    if capped:
+        middle = (1 + max((time for time, _ in data.events), default=0)) / 2
+        earliest, latest = (
+            np.where(path["change"] > 0, middle, earliest),
+            np.where(path["change"] > 0, 1, middle),
+        )
+    path["time"] = random.uniform(earliest, latest)
+    return State(path, as_steps(ends.unknown_start, observed))
+
+
+def _behaviour_path(data: PeriodData, name: str, number: int, random: np.random.Generator) -> State:
+    period, known = data.behaviours[name], data.group.attributes[name].known[:, data.wave : data.wave + 2]
+    change = (period.end - period.start) * (known[:, 1] & data.present_at_end)
+    actors, unknown = (
+        np.repeat(np.arange(len(change)), abs(change) * known[:, 0]),
+        np.flatnonzero(~known[:, 0]),
+    )
+    path = new_steps(
+        number, actors, actors, np.sign(change[actors]), random.uniform(_last_joins(data)[actors], 1)
+    )
+    return State(path, new_steps(number, unknown, unknown, change[unknown]))
+
+
+def first_state(problem: Problem, data: PeriodData, random: np.random.Generator) -> State:
+    """The changes that were observed, at random times."""
+    parts = [
+        _network_path(data, name, number, name in problem.max_degree, random)
+        if problem.is_network(name)
+        else _behaviour_path(data, name, number, random)
+        for number, name in enumerate(problem.variables)
+    ]
+    present, events = data.present_at_start.copy(), []
+    for time, actor in data.events:
+        present[actor] = not present[actor]
+        events.append(new_steps(PRESENCE, [actor], actor, 1 if present[actor] else -1, time))
+    path = np.concatenate([*events, *(part.path for part in parts)])
+    return State(
+        path[np.argsort(path["time"], kind="stable")], np.concatenate([part.unknown for part in parts])
+    )
