@@ -100,7 +100,7 @@ def first_waves(data: PanelData, count: int) -> PanelData:
 
 
 def _carried_forward(trained: "Fit", model: Model) -> Array:
-    """The trained values for the model with one wave more, whose last rates are those of the period before."""
+    """The trained values for the model with one wave more; its last rates are those of the period before."""
     values = trained.params.to_dict()
     rates: dict[str, list[str]] = {}
     for label in model.labels:
@@ -199,7 +199,7 @@ def simulated_tie_probabilities(fit: "Fit", nsim: int, seed: int, workers: Worke
         if not network.two_mode:
             listed = np.triu(listed, 1) | (np.tril(listed, -1) & network.directed)
         egos, alters = listed.nonzero()
-        columns = {"group": [group] * len(egos)} if len(groups) > 1 else {}
+        columns: dict[str, Any] = {"group": [group] * len(egos)} if len(groups) > 1 else {}
         columns |= {
             "network": name,
             "wave": [data.waves[wave]] * len(egos),

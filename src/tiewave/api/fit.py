@@ -210,7 +210,11 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """The model, the estimates and how they were made, ready for JSON."""
         model, estimate = self.model, self.estimate
-        about = {"model": type(model).__name__, "formula": model.formula, "model_options": model.options}
+        about: dict[str, Any] = {
+            "model": type(model).__name__,
+            "formula": model.formula,
+            "model_options": model.options,
+        }
         names = "converged", "convergence_ratio", "seed", "options", "version", "nobs"
         about |= {"method": estimate.method, **{name: getattr(self, name) for name in names}}
         if "_likelihood" in vars(self):
@@ -278,8 +282,8 @@ class Fit:
     ) -> "GoodnessOfFit":
         """Goodness of fit: does the model reproduce features of the data that it was not fitted to?
 
-        statistics: names such as "outdegree" or "triads", functions, or a dict of functions by name. A function
-            gets a dict with every network as a sparse matrix and every attribute as an array, and returns numbers.
+        statistics: names such as "outdegree", or functions, in a list or a dict by name. Each
+            gets a dict with the networks as sparse matrices and the attributes as arrays.
         levels: the categories of a distribution, as in {"outdegree": range(9)}; all others are merged.
         """
         from tiewave.api.checking import goodness_of_fit
@@ -331,7 +335,7 @@ class Fit:
         workers: int | None = None,
         executor: Executor | None = None,
     ) -> "TestResult":
-        """Test effects that are not in the model, without fitting it again: "cycle3 + outAct", or with several
+        """Test effects that are not in the model, without a new fit: "cycle3 + outAct", or with several
         dependent variables "smoke ~ avAlt(friends)". Without `terms`, test the fixed parameters."""
         from tiewave.api.testing import score_test
 

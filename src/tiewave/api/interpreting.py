@@ -145,7 +145,7 @@ def influence_table(
         ]
         alters = max(1, round(np.concatenate(degrees).mean()))
     levels = _levels(tables, values)
-    pairs = list(product(levels.values(), repeat=2))
+    pairs = list(product(levels.values(), levels.values()))
     design = interpretation.behaviour_design(
         problem, behaviour, pairs, network, whole_number("alters", alters, 1)
     )
@@ -199,7 +199,8 @@ def odds_ratios(fit: "Fit") -> Finding:
     with np.errstate(over="ignore"):
         table = np.exp(frame[["estimate", "lower", "upper"]]).rename(columns={"estimate": "odds_ratio"})
     note = (
-        "The factor on the odds of a tie, or of one choice against another, for each unit of the change statistic, "
+        "The factor on the odds of a tie, or of one choice against another, for each unit of the "
+        "change statistic, "
         "with all else equal; 95% intervals."
     ) + " For a rate effect it is a ratio of rates." * any("rate(" in label for label in table.index)
     axis = "Odds ratio, with 95% interval"
@@ -260,7 +261,8 @@ def relative_importance(fit: "Fit", variable: str | None) -> Finding:
         part.insert(0, "mean", part.mean(axis=1))
         parts[name] = part if len(problem.periods) <= _MOST_LEVELS else part[["mean"]]
     note = (
-        "Each effect's share in how far actors' choice probabilities move when one effect at a time is set to zero "
+        "Each effect's share in how far actors' choice probabilities move when one effect at a time "
+        "is set to zero "
         "(Indlekofer and Brandes 2013), at the start of each period. The shares of a variable add up to 1."
     )
     return _importance(fit, pd.concat(parts.values()), note)
@@ -296,7 +298,10 @@ def marginal_effects(fit: "Fit") -> Finding:
     gradients[:, varied] = ((effects[1:, shown] - effects[0, shown]) / steps).T
     table = _linear(fit, effects[0, shown], gradients, pd.Index(fit.estimate.labels, name="effect")[shown])
     what = "that a given change is chosen in a micro-step" if isinstance(problem, Problem) else "of a tie"
-    note = f"The change in the probability {what}, for each unit of the change statistic, averaged over the data; 95% intervals."
+    note = (
+        f"The change in the probability {what}, for each unit of the change statistic, averaged over the "
+        "data; 95% intervals."
+    )
     axis = "Change in probability (95% interval)"
     figures = _by_variable(fit, "Marginal effects", table, charts.intervals, axis=axis, reference=0)
     return Finding("Average marginal effects", table, [note], figures, digits=5)

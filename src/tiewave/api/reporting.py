@@ -88,7 +88,8 @@ def _convergence(fit: "Fit") -> list[Part]:
         return [" ".join([*words, "The estimates involve no simulation, so they have no Monte Carlo error."])]
     if "t-ratio" in table:
         words.append(
-            "A t-ratio is the distance between a statistic's simulated mean and its target, in standard deviations. "
+            "A t-ratio is the distance between a statistic's simulated mean and its target, in "
+            "standard deviations. "
             "Each should be under 0.1 in size, and the overall ratio under 0.25."
         )
     words.append("The Monte Carlo error is about how far another seed would move an estimate.")
@@ -132,7 +133,8 @@ def _methods(fit: "Fit", family: str, gof: GoodnessOfFit | None) -> str:
     }
     libraries = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba"))
     sentences = [
-        f"We modelled {listing(model.dependent)} ({summary.data_line(model.groups, model.dependent)}) with {family}, "
+        f"We modelled {listing(model.dependent)} ({summary.data_line(model.groups, model.dependent)}) "
+        f"with {family}, "
         f"estimated by {estimate.method}, in tiewave {fit.version} with seed {fit.seed}.",
         *estimate.notes,
     ]
@@ -144,7 +146,8 @@ def _methods(fit: "Fit", family: str, gof: GoodnessOfFit | None) -> str:
         )
     if gof:
         sentences.append(
-            f"Goodness of fit was assessed by Monte Carlo Mahalanobis distance tests on {gof.nsim:,} simulations "
+            f"Goodness of fit was assessed by Monte Carlo Mahalanobis distance tests on {gof.nsim:,} "
+            "simulations "
             f"(seed {gof.seed})."
         )
     if options:
@@ -152,7 +155,8 @@ def _methods(fit: "Fit", family: str, gof: GoodnessOfFit | None) -> str:
             f"The options were {', '.join(f'{name}={value!r}' for name, value in options.items())}."
         )
     sentences.append(
-        f"This report was made by tiewave {__version__} on Python {platform.python_version()}, with {libraries}."
+        f"This report was made by tiewave {__version__} on Python {platform.python_version()}, with "
+        f"{libraries}."
     )
     return " ".join(sentences)
 

@@ -6,19 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-import tiewave
+from tiewave.api.ergm import ERGM, TERGM
 from tiewave.api.fit import Fit
+from tiewave.api.model import Model
+from tiewave.api.saom import SAOM
 from tiewave.errors import DataError, TiewaveError
 from tiewave.io.saved import SavedFit, read_fit, write_fit
 
-_FAMILIES = "SAOM", "ERGM", "TERGM"
+_FAMILIES: dict[str, type[Model]] = {"SAOM": SAOM, "ERGM": ERGM, "TERGM": TERGM}
 
 
 def save(fit: Fit, path: str | os.PathLike[str]) -> Path:
     """What was computed on first use is kept too."""
     model, computed = fit.model, vars(fit)
     estimate = replace(fit.estimate, covariance=computed.get("_covariance", fit.estimate.covariance))
-    family = next(kind.__name__ for kind in type(model).__mro__ if kind.__name__ in _FAMILIES)
+    family = next(name for name, kind in _FAMILIES.items() if isinstance(model, kind))
     described = family, model.formula, model.options, model.groups, model.statistics().to_numpy()
     return write_fit(path, SavedFit(fit.version, *described, estimate, computed.get("_likelihood")))
 
@@ -32,7 +34,7 @@ def load(path: str | os.PathLike[str]) -> Fit:
         f"It was fitted by tiewave {saved.version}; effects of your own must be defined as they were then."
     )
     try:
-        model = getattr(tiewave, saved.family).build(saved.groups, saved.formula, saved.options)
+        model = _FAMILIES[saved.family].build(saved.groups, saved.formula, saved.options)
     except TiewaveError as error:
         raise DataError(f"The model in {path} cannot be built again: {error} {advice}") from None
     if model.labels != saved.estimate.labels or not np.allclose(

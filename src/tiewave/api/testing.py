@@ -130,7 +130,9 @@ def _joint_tests(test: ScoreTest, keys: pd.Index) -> pd.DataFrame:
 def time_test(fit: "Fit", effects: Any, nsim: int, seed: int, workers: Workers) -> TestResult:
     labels, model = fit.estimate.labels, fit.model
     testable = [
-        k for k in np.flatnonzero(fit._estimated & ~is_basic_rate(labels)) if "period(" not in labels[k]
+        k
+        for k in np.flatnonzero(fit._estimated & ~is_basic_rate(labels)).tolist()
+        if "period(" not in labels[k]
     ]
     chosen = testable
     if effects is not None:
@@ -156,8 +158,10 @@ def time_test(fit: "Fit", effects: Any, nsim: int, seed: int, workers: Workers) 
     useful, steps = np.flatnonzero(~np.isnan(test.z)), np.full(len(dummies), np.nan)
     steps[useful] = test.step(list(useful))[len(estimated) :]
     notes = [
-        f"A score test of period dummies, from {nsim:,} simulations, seed {seed}. A small p means that an effect "
-        "differs between periods. One-step estimates are differences from the first period, with all dummies free."
+        f"A score test of period dummies, from {nsim:,} simulations, seed {seed}. A small p means "
+        "that an effect "
+        "differs between periods. One-step estimates are differences from the first period, with all "
+        "dummies free."
     ]
     table = _one_by_one(test, index, 0.0, steps).drop(columns="value")
     by_effect, by_period = (_joint_tests(test, index.get_level_values(level)) for level in (0, 1))

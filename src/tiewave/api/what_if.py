@@ -114,7 +114,7 @@ def _parameter_draws(fit: "Fit", count: int, random: np.random.Generator) -> Arr
     return points
 
 
-def _usual_outcomes(model: Model, present: Array, state: Mapping[str, Any]) -> dict[str, float]:
+def _usual_outcomes(model: Model, actors: int, state: Mapping[str, Any]) -> dict[str, float]:
     kinds = {name: network.kind for name, network in next(iter(model.groups.values())).networks.items()}
     behaviours, outcomes = [name for name in model.dependent if name not in kinds], {}
     networks = [name for name in model.dependent if name in kinds]
@@ -125,7 +125,7 @@ def _usual_outcomes(model: Model, present: Array, state: Mapping[str, Any]) -> d
                 state[network], state[behaviour]
             )
     for network in networks:
-        outcomes[f"{network}: mean degree"] = state[network].nnz / present.sum()
+        outcomes[f"{network}: mean degree"] = state[network].nnz / actors
         if kinds[network] == "directed" and not behaviours:
             outcomes[f"{network}: reciprocity"] = descriptives.reciprocity(state[network])
         if kinds[network] != "two-mode" and not behaviours:
@@ -143,7 +143,7 @@ def _outcomes(model: Model, draws: WaveDraws, functions: Mapping[str, Outcome]) 
                 k: descriptives.among(state[k], present, net.two_mode) for k, net in data.networks.items()
             }
             state = {**state, **ties}
-        rows.append(_usual_outcomes(model, present, state))
+        rows.append(_usual_outcomes(model, int(present.sum()), state))
         for name, function in functions.items():
             rows[-1] |= {
                 k if k == name else f"{name}: {k}": x for k, x in named_values(name, function(state)).items()
@@ -161,7 +161,8 @@ def _simulate(
     functions: Mapping[str, Outcome],
 ) -> tuple[list[str], Array]:
     """The outcomes' names, and their values in each draw, averaged over the groups by their sizes."""
-    groups, rows = list(model.groups.values()), {}
+    groups = list(model.groups.values())
+    rows: dict[int, list[dict[str, float]]] = {}
     for batch in model._draw(point, nsim, seed, workers, keep=True):
         for number in dict.fromkeys(part.group for part in batch.waves):
             parts = {groups[number].waves[part.wave]: part for part in batch.waves if part.group == number}
@@ -171,7 +172,8 @@ def _simulate(
     values = np.ma.masked_invalid(
         [[[row.get(name, np.nan) for name in names] for row in each] for each in rows.values()]
     )
-    return names, np.ma.average(values, 0, [len(groups[number].actors) for number in rows]).filled(np.nan)
+    sizes = [len(groups[number].actors) for number in rows]
+    return names, np.ma.filled(np.ma.average(values, 0, sizes), np.nan)
 
 
 def what_if(

@@ -1,6 +1,5 @@
 """Descriptives of networks and behaviours. Absent actors and missing values count in no numerator or base."""
 
-from collections.abc import Hashable
 from itertools import pairwise
 from typing import Any
 
@@ -144,7 +143,7 @@ def behaviours(data: PanelData) -> list[str]:
     ]
 
 
-def _frame(rows: dict[tuple[Hashable, ...], dict[str, float]], *levels: str) -> pd.DataFrame:
+def _frame(rows: dict[Any, dict[str, float]], *levels: str) -> pd.DataFrame:
     index = pd.MultiIndex.from_tuples(list(rows), names=levels)
     return pd.DataFrame(list(rows.values()), index)
 

@@ -54,7 +54,8 @@ _CLASSES = _triad_classes()
 def histogram(draws: int, draw: NDArray[np.integer], values: NDArray[np.integer], width: int = 0) -> Array:
     """[d, k] is how many of the values that belong to draw d equal k."""
     width = width or int(values.max(initial=0)) + 1
-    return np.bincount((draw * width + values).ravel(), minlength=draws * width).reshape(draws, width) * 1.0
+    counts = np.bincount((draw * width + values).ravel(), minlength=draws * width)
+    return counts.reshape(draws, width).astype(float)
 
 
 def draw_of_each(ties: Ties) -> NDArray[np.int64]:

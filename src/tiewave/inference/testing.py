@@ -47,8 +47,8 @@ def is_consistent(deviations: Array, covariance: Array) -> bool:
 
 
 class ScoreTest:
-    """Neyman's C(alpha) test on the moment equations (Schweinberger 2012): what is left of the tested statistics'
-    deviations once the estimated parameters have absorbed their share. For a likelihood it is Rao's test."""
+    """Neyman's C(alpha) test on the moment equations: what is left of the tested statistics' deviations
+    once the estimated parameters have absorbed their share. For a likelihood it is Rao's score test."""
 
     def __init__(
         self, moments: Moments, estimated: Sequence[int], tested: Sequence[tuple[int, int | None]]
@@ -95,7 +95,7 @@ class ScoreTest:
 
     @property
     def z(self) -> Array:
-        """For each tested effect alone; above 0 if the data ask for a higher value; NaN if it adds nothing."""
+        """For each tested effect alone: above 0 if the data ask for more of it; NaN if it adds nothing."""
         variances = np.diag(self._covariance)
         return -self._left / np.sqrt(np.where(variances > _DEPENDENT * self._variances, variances, np.nan))
 

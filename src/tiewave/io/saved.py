@@ -72,7 +72,8 @@ def _unpack(archive: zipfile.ZipFile, path: object) -> SavedFit:
     header = json.loads(archive.read("fit.json"))
     if header["tiewave_format"] > FORMAT:
         raise DataError(
-            f"{path} is in format {header['tiewave_format']}, from a newer tiewave; this one reads up to format "
+            f"{path} is in format {header['tiewave_format']}, from a newer tiewave; this one reads up "
+            "to format "
             f"{FORMAT}. Upgrade tiewave."
         )
     members = (BytesIO(archive.read(f"{number}.npy")) for number in range(header["arrays"]))

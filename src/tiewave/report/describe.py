@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tiewave.data import descriptives
@@ -91,7 +90,8 @@ class Description(Printable):
         for frame in (frame for frame in (self.networks, self.behaviours) if len(frame)):
             yield (
                 frame["missing"] > _MUCH_MISSING,
-                f"over {_MUCH_MISSING:.0%} of the values are missing, so estimates may be imprecise or biased.",
+                f"over {_MUCH_MISSING:.0%} of the values are missing, so estimates may be imprecise "
+                "or biased.",
             )
         if len(self.networks):
             yield (
@@ -137,7 +137,7 @@ class Description(Printable):
                     for frame, times in zip(frames, (waves, periods), strict=True)
                     if times
                 ]
-        if len(moran := self.moran[np.isfinite(self.moran).any(axis=1)] if len(self.moran) else ()):
+        if len(moran := self.moran.dropna(how="all")):
             rows = [
                 [f"{attribute} on {network}", *(rounded(value, 3) for value in values)]
                 for (network, attribute), values in moran.iterrows()

@@ -1,6 +1,6 @@
 """Results that are a data frame with a title: tests, odds ratios, marginal effects, what-if simulations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -23,7 +23,7 @@ _HEADINGS = {
     "one_step": "One-step",
     "odds_ratio": "Odds ratio",
 }
-_CELLS = {"p": p_value, "z": rounded, "chi2": rounded, "df": str}
+_CELLS: dict[str, Callable[..., str]] = {"p": p_value, "z": rounded, "chi2": rounded, "df": str}
 
 
 def frame_table(frame: pd.DataFrame, title: str = "", notes: Sequence[str] = (), digits: int = 3) -> Table:

@@ -102,11 +102,15 @@ class Table:
         return "\n".join(lines + [textwrap.fill(one_line(note), 100) for note in self.notes])
 
     def html(self) -> str:
+        styles = [
+            f"text-align:{'left' if is_text else 'right'}" + ";white-space:nowrap" * (k >= self.text_columns)
+            for k, is_text in enumerate(self._is_text)
+        ]
+
         def line(tag: str, row: Sequence[str], ruled: bool = False) -> str:
             cells = "".join(
-                f'<{tag} style="text-align:{"left" if is_text else "right"}{";white-space:nowrap" * (k >= self.text_columns)}">'
-                f"{escape(cell)}</{tag}>"
-                for k, (cell, is_text) in enumerate(zip(row, self._is_text, strict=True))
+                f'<{tag} style="{style}">{escape(cell)}</{tag}>'
+                for cell, style in zip(row, styles, strict=True)
             )
             return ('<tr style="border-top:1px solid #999">' if ruled else "<tr>") + cells + "</tr>"
 

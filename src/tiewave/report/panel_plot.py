@@ -26,7 +26,7 @@ _PIVOTS = 50
 
 
 def _by_distances(graph: sparse.csr_array) -> Array:
-    """Classical scaling of the distances to a few pivots (Brandes and Pich 2007), in time linear in the ties."""
+    """Classical scaling of the distances to a few pivots (Brandes and Pich 2007), in linear time."""
     from scipy.sparse import csgraph
 
     random = np.random.default_rng(0)
@@ -129,7 +129,12 @@ def _draw_wave(
     axes.plot(
         *path.T, color=GREY, alpha=0.6, linewidth=0.1 if is_large else 0.45, zorder=1, rasterized=is_large
     )
-    dot = {"s": size, "edgecolors": "black", "linewidths": 0.0 if is_large else 0.4, "rasterized": is_large}
+    dot: dict[str, Any] = {
+        "s": size,
+        "edgecolors": "black",
+        "linewidths": 0.0 if is_large else 0.4,
+        "rasterized": is_large,
+    }
     handles = [
         axes.scatter(
             *places[:actors][present & attribute_at(c.members, wave)].T,

@@ -61,7 +61,10 @@ class Prediction(Plottable):
 
     def tables(self) -> list[Table]:
         waves = self.gof.waves
-        title = f"Prediction of {f'wave {waves[0]}' if len(waves) == 1 else 'the held-out waves'} from those before"
+        title = (
+            f"Prediction of {f'wave {waves[0]}' if len(waves) == 1 else 'the held-out waves'} from those "
+            "before"
+        )
         note = f"The model was fitted again without that wave, and simulated {self.gof.nsim:,} times."
         return [frame_table(self.table, title, [note, *self.gof.notes])]
 

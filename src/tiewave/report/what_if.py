@@ -52,8 +52,10 @@ class WhatIf(Plottable):
         )
         self.notes = [
             *notes,
-            f"Simulated from the observed data, {nsim} times for each of {draws} draws of the parameters (seed "
-            f"{seed}). The 95% intervals show the parameters' uncertainty. Other parameters are not fitted again.",
+            f"Simulated from the observed data, {nsim} times for each of {draws} draws of the "
+            "parameters (seed "
+            f"{seed}). The 95% intervals show the parameters' uncertainty. Other parameters are not "
+            "fitted again.",
         ]
         index = pd.MultiIndex.from_product(
             [results, range(draws), range(nsim)], names=["scenario", "draw", "simulation"]
