@@ -95,7 +95,7 @@ def network_effect(
     p: the default of an internal parameter (s.p).
     uses: a tie adds nothing to the target if the attribute is missing for these.
     counts: paths from ego, whose numbers at the alter arrive as `t.counts`.
-    reads: all that it reads of an alter beyond those paths and ego's ties: "v", "x.in", "x.out", "w.in",
+    reads: all that it reads of an alter besides `t.counts` and `t.exists`: "v", "x.in", "x.out", "w.in",
         "w.out". Alters who agree on these are weighed as one. By default each alter is weighed.
     weight, total, scale: the target is `scale` times the sum over ties of `weight(s, t)`, or over actors of
         `total(s, i)`. By default it is the sum over ties of the function itself.

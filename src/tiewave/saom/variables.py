@@ -31,7 +31,7 @@ def matrix_of(pairs: Pairs, shape: tuple[int, int], values: Any = None) -> spars
 
 @dataclass(frozen=True, eq=False)
 class NetworkVariable:
-    given: NetworkData  # the constants that centre an effect come from this
+    given: NetworkData  # as in the panel
     data: NetworkData  # an absent actor's missing ties are filled in, and no longer count as missing
     imputed: NetworkData  # every missing tie has its last earlier value, else 0
 
@@ -44,13 +44,9 @@ class NetworkVariable:
         return self.data.waves[0].shape
 
     def mean_degree(self, side: str) -> float:
-        """The mean outdegree ("out") or indegree ("in") over all waves, by the density of the observed pairs."""
-        given, own = self.given, not self.given.two_mode
-        pairs = self.shape[0] * (self.shape[1] - own)
-        densities = [
-            given.ties(w).nnz / max(pairs - given.missing(w).nnz, 1) for w in range(len(given.waves))
-        ]
-        return float(np.mean(densities)) * (self.shape[side == "out"] - own)
+        """The mean outdegree ("out") or indegree ("in") over all waves, with missing ties imputed."""
+        ties = [self.imputed.ties(wave).nnz for wave in range(len(self.imputed.waves))]
+        return float(np.mean(ties)) / self.shape[side == "in"]
 
 
 @dataclass(frozen=True, eq=False)

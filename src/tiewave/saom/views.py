@@ -105,7 +105,8 @@ class Store:
             if name is None or stage == "live":
                 return name and self.graph(name, "live")  # type: ignore[return-value]
             if stage == "rate":
-                return self.graph(name, "predictor" if own_network else "seen_at_start")
+                by_degree = not own_network and not factor.effect.of_behaviour
+                return self.graph(name, "seen_at_start" if by_degree else "predictor")
             if name == variable:
                 return self.graph(name, "measured" if stage == "end" else "seen_at_start")
             return self.graph(name, "predictor")
@@ -115,7 +116,7 @@ class Store:
             view.start = self.graph(factor.x, "start")
             view.missing = self.graph(factor.x, "empty" if stage == "live" else "missing")
         if not own_network:
-            version = {"live": "live", "rate": "start", "end": "measured", "start": "baseline"}[stage]
+            version = {"live": "live", "rate": "predictor", "end": "measured", "start": "baseline"}[stage]
             view.z = self.attribute(variable, version)  # type: ignore[assignment]
         if factor.attribute:
             version = {"live": "live", "rate": "start"}.get(stage, "predictor")

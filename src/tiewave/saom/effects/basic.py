@@ -37,13 +37,15 @@ network_effect(
 )(first_count)
 
 
-@behaviour_effect("linear", "linear shape", "z_i", "The basic drive towards high values.", proportional=True)
+@behaviour_effect(
+    "linear", "linear shape", "z_i", "The basic drive towards high values.", proportional=True, reach=0
+)
 def linear(s: View, i: int, z: float) -> float:
     return z
 
 
 @behaviour_effect(
-    "quad", "quadratic shape", "z_i²", "Above 0, a pull to the extremes; below 0, to the middle."
+    "quad", "quadratic shape", "z_i²", "Above 0, a pull to the extremes; below 0, to the middle.", reach=0
 )
 def quad(s: View, i: int, z: float) -> float:
     return z * z
@@ -58,7 +60,7 @@ def network_period(s: View, t: Tie) -> float:
     return s.constants[0]
 
 
-@behaviour_effect(*_DUMMY, **_IN_PERIOD, proportional=True)
+@behaviour_effect(*_DUMMY, **_IN_PERIOD, proportional=True, reach=0)
 def behaviour_period(s: View, i: int, z: float) -> float:
     return z * s.constants[0]
 

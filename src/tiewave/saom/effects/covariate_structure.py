@@ -125,6 +125,7 @@ for _name, _word, _sign, _group, _on in (
         categorical=True,
         constants=table(lambda k, setting: k * root(k, setting), *_on),
         counts=(_count_matching,),
+        reach=0,
         weight=_share_of_matching,
         **_ROOT,
         **OF_BOTH,

@@ -236,6 +236,7 @@ def _ego_mutuals(s: View, t: Tie) -> float:
     reads=(),
     constants=table(root),
     weight=_ego_mutuals,
+    reach=0,
     **_ROOT,
 )
 def ego_mutual_degree(s: View, t: Tie) -> float:

@@ -24,7 +24,13 @@ def _ego_row(s: View, i: int, tally: Tally) -> None:
 
 
 @network_effect(
-    "X", "{0}", "Σ_j x_ij (w_ij - mean)", "Ties where the covariate is high.", counts=(_ego_row,), **_OF_PAIR
+    "X",
+    "{0}",
+    "Σ_j x_ij (w_ij - mean)",
+    "Ties where the covariate is high.",
+    counts=(_ego_row,),
+    reach=0,
+    **_OF_PAIR,
 )
 def centred_covariate(s: View, t: Tie) -> float:
     return t.counts[0] - s.dyad.mean
@@ -37,6 +43,7 @@ def centred_covariate(s: View, t: Tie) -> float:
     "Returning ties where the covariate is high.",
     kinds=DIRECTED,
     counts=(_ego_row, FROM_ALTER),
+    reach=0,
     **_OF_PAIR,
 )
 def covariate_returned(s: View, t: Tie) -> float:
@@ -68,6 +75,7 @@ for _name, _title, _paths, _meaning, _product in (
         f"Σ_jh x_ij {_paths}",
         f"Ties that {_meaning}.",
         counts=(_ego_row,),
+        reach=0,
         **_AS_GIVEN | {"uncentred": _product},
     )(first_count)
 
@@ -115,6 +123,7 @@ network_effect(
     counts=(_rows_of_alters,),
     change_counts=(_columns_of_alters,),
     weight=first_count,
+    reach=0,
     **_AS_GIVEN,
 )(both_counts)
 network_effect(
@@ -123,6 +132,7 @@ network_effect(
     "Σ_j x_ij Σ_h x_ih w_hj",
     "Elementary. The part of XWX where the tie goes to the receiver in the covariate.",
     counts=(_rows_of_alters,),
+    reach=0,
     **_AS_GIVEN,
 )(first_count)
 network_effect(
@@ -131,5 +141,6 @@ network_effect(
     "Σ_j x_ij Σ_h x_ih w_jh",
     "Elementary. The part of XWX where the tie goes to the sender in the covariate.",
     counts=(_columns_of_alters,),
+    reach=0,
     **_AS_GIVEN,
 )(first_count)

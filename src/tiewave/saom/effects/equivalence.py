@@ -92,7 +92,7 @@ network_effect(
     "Elementary, with the degrees as they are now. Ties to those whose alters overlap with ego's.",
     kinds=ONE_MODE,
     counts=(SHARED_TARGETS,),
-    reads=(),
+    reads=("x.out",),
     constants=switches(),
 )
 @network_effect(
@@ -102,7 +102,7 @@ network_effect(
     "Elementary, with the degrees as they are now. Ties to those whose senders overlap with ego's.",
     kinds=DIRECTED,
     counts=(SHARED_SOURCES,),
-    reads=(),
+    reads=("x.in",),
     constants=switches(INCOMING),
 )
 def jaccard(s: View, t: Tie) -> float:

@@ -91,6 +91,7 @@ def _pair(
         "arguments": ("attribute", "network") if uses else ("network",),
         "uses": uses,
         "kinds": kinds,
+        "reach": None if function is at_distance_two else 1,
         "proportional": function in (sum_over_alters, at_distance_two),
     }
     title += " ({1})" if uses else " ({0})"
@@ -297,7 +298,7 @@ _pair(
     kinds=ANY_KIND,
 )
 
-_EXTREME: dict[str, Any] = {"arguments": ("network",), "kinds": ONE_MODE, "proportional": True}
+_EXTREME: dict[str, Any] = {"arguments": ("network",), "kinds": ONE_MODE, "proportional": True, "reach": 1}
 
 
 @behaviour_effect(

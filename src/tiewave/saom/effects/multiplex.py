@@ -116,6 +116,7 @@ network_effect(
     other_kinds=DIRECTED,
     counts=(mutual_paths,),
     **_damped(2, OTHER, MUTUAL, THEN_OTHER, THEN_MUTUAL),
+    reach=1,
 )(weighted_count)
 network_effect(
     "to",
@@ -143,6 +144,7 @@ network_effect(
     other_kinds=DIRECTED,
     counts=(mutual_paths,),
     **_damped(3, OTHER, MUTUAL),
+    reach=1,
 )(weighted_count)
 
 network_effect(

@@ -7,7 +7,7 @@ from tiewave.saom.effects.definition import DIRECTED, ONE_MODE, behaviour_effect
 from tiewave.saom.effects.family import INCOMING, MUTUAL, is_on, look_up, mutual_degree, neighbours, table
 from tiewave.saom.effects.view import View
 
-_IN_NETWORK: dict[str, Any] = {"arguments": ("network",), "proportional": True}
+_IN_NETWORK: dict[str, Any] = {"arguments": ("network",), "proportional": True, "reach": 0}
 
 
 @inline
@@ -71,6 +71,7 @@ def by_degree(s: View, i: int, z: float) -> float:
     arguments=("attribute",),
     uses=("ego",),
     proportional=True,
+    reach=0,
 )
 def effect_from(s: View, i: int, z: float) -> float:
     return z * s.v[i]

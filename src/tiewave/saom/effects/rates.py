@@ -1,4 +1,4 @@
-"""How often an actor gets to change: its rate is the period's rate times exp(Σ parameter × value)."""
+"""How often an actor gets to change: its rate is the period's rate times exp(Σ parameter value)."""
 
 from typing import Any
 
@@ -73,7 +73,7 @@ for _name, _degree, _symbol, _who, _on in (
 def exposure(s: View, i: int) -> float:
     total = adopters = 0.0
     for j in s.x.out[i]:
-        level = np.rint(s.z[j] + s.z.offset)
+        level = np.rint(s.z[j] + s.z.offset) * s.z.known[j]
         adopters += level > 0
         if is_on(s, BY_DEGREE):
             level *= len(neighbours(s, j))
@@ -94,10 +94,10 @@ def _diffusion(name: str, title: str, formula: str, meaning: str, kinds: tuple[s
     weighted = BY_ATTRIBUTE in on or BY_DEGREE in on
     rate_effect(
         name,
-        f"{title} ({{{int(with_attribute)}}}) on rate",
+        f"{title} ({{0}}) on rate",
         formula,
         meaning,
-        arguments=("attribute", "network") if with_attribute else ("network",),
+        arguments=("network", "attribute") if with_attribute else ("network",),
         uses=("ego",) if with_attribute else (),
         kinds=kinds,
         of_behaviour=True,
@@ -128,7 +128,7 @@ _diffusion(
 )
 _diffusion(
     "susceptAvCovar",
-    "susceptibility by {0}",
+    "susceptibility by {1}",
     "v_i Σ_j x_ij z_j / x_i+",
     "Actors with high values respond more to exposure.",
     ONE_MODE,
@@ -162,7 +162,7 @@ _diffusion(
 )
 _diffusion(
     "infectCovar",
-    "infection by {0}",
+    "infection by {1}",
     "Σ_j x_ij z_j v_j",
     "Adopters with high values are more contagious.",
     ONE_MODE,

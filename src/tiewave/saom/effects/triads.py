@@ -88,6 +88,7 @@ network_effect(
     "Elementary. Ties to the mutual friends of friends.",
     counts=(mutual_paths,),
     constants=switches(THEN_MUTUAL),
+    reach=1,
     **_LOCAL,
 )(first_count)
 
@@ -107,6 +108,7 @@ def _into_mutuals(s: View, i: int, tally: Tally) -> None:
     counts=(FROM_ALTER, TWO_PATHS),
     change_counts=(_into_mutuals,),
     weight=product_of_counts,
+    reach=1,
     **_LOCAL,
 )
 def reciprocated_triplets(s: View, t: Tie) -> float:
@@ -136,6 +138,7 @@ def _is_transitive(s: View, t: Tie) -> float:
     change_counts=(_only_routes,),
     reads=(),
     weight=_is_transitive,
+    reach=1,
 )
 def transitive_ties(s: View, t: Tie) -> float:
     return min(t.counts[0], 1.0) + t.counts[1]
@@ -156,6 +159,7 @@ for _code, _walk, _shape, _paths, _meaning in (
         f"Elementary. {_meaning}, with diminishing returns.",
         kinds=DIRECTED if _code else UNDIRECTED,
         p=69,
+        reach=1 if _walk is mutual_paths else None,
         counts=(_walk,),
         reads=(),
         constants=table(geometric, MUTUAL, THEN_MUTUAL),
@@ -237,5 +241,6 @@ network_effect(
     p_range=(5, 6),
     change_counts=(_dense_triads,),
     weight=_dense_triads_of_tie,
+    reach=1,
     **_LOCAL,
 )(first_count)
