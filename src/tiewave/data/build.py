@@ -19,7 +19,7 @@ from tiewave.data.covariates import (
     gathered,
 )
 from tiewave.data.frames import as_pandas
-from tiewave.data.labels import Labels, Roster, keys
+from tiewave.data.labels import Labels, Roster, key, keys
 from tiewave.data.matrices import Matrix, as_matrix, as_series, check_wave_count
 from tiewave.data.networks import Relation, listed, network_data, settled
 from tiewave.data.notices import notice, noting
@@ -126,9 +126,11 @@ def _wave_labels(
 
 
 def _by_wave(items: Sequence[Any], own: Labels | None, waves: Labels, where: str) -> list[Any]:
-    """The items in the panel's order of waves, if they have labels. One per period is named by its start."""
+    """The items in the panel's order of waves, by label or by number. A period goes by its first wave."""
     if own is None:
         return list(items)
+    if keys(own) == keys(range(1, len(own) + 1)) and not keys(own) & keys(waves):
+        own = tuple(waves[int(key(number)) - 1] for number in own) if len(own) <= len(waves) else own
     if len(own) < len(waves) - 1 or keys(own) != keys(waves[: len(own)]):
         raise DataError(f"{where} has the waves {listing(own)}, but the panel has {listing(waves)}.")
     return [items[place] for place in Roster(own).find(waves[: len(own)])]

@@ -16,6 +16,8 @@ from tiewave.limits import MAX_ACTORS
 Labels = tuple[Hashable, ...]
 
 _WHOLE_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0{1,2}")
+# R writes 100000 as 1e+05. A spreadsheet does so only from 12 digits on, and then it has dropped some.
+_EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+(?:0[0-9]|10)")
 
 
 def plain(label: Any) -> Hashable:
@@ -31,14 +33,20 @@ def key(label: Any) -> str:
     """The text by which labels are compared."""
     if type(label) is int:
         return str(label)
-    text = str(plain(label))
+    text = unicodedata.normalize("NFKC", str(plain(label)))
     whole = _WHOLE_DECIMAL.fullmatch(text)
-    return whole[1] if whole else unicodedata.normalize("NFC", text)
+    if _EXPONENT.fullmatch(text) and (value := float(text.replace(",", "."))).is_integer():
+        return str(int(value))
+    return whole[1] if whole else text
+
+
+def folded(label: Any) -> str:
+    """The same for texts that differ only in letter case, spacing or a final full stop."""
+    return " ".join(key(label).casefold().split()).rstrip(".")
 
 
 def loose(label: Any) -> str:
-    """The same for labels that differ only in letter case or leading zeros."""
-    return key(label).casefold().lstrip("0")
+    return folded(label).lstrip("0")
 
 
 def is_blank(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """Who the panel's actors and alters are, and in which order."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from tiewave.data.labels import (
     Labels,
     Roster,
     checked,
+    folded,
     is_shuffled_count,
     key,
     keys,
@@ -112,10 +113,17 @@ def _from_lists(sides: list[tuple[Matrix, Labels | None, int]], unlabelled: list
     labels = checked(sorted(named, key=natural_order), "The panel")
     if any(wave.kind in ("edges", "ties") for wave, _, _ in sides):
         notice(f"There is no roster, so an {noun} without any tie is not in the panel. Give one in {noun}s=.")
-    spellings: dict[str, Any] = {}
-    twins = [
-        (first, label) for label in labels if (first := spellings.setdefault(loose(label), label)) != label
-    ]
-    if twins:
-        notice(f"These are taken as different {noun}s: {listing(f'{a} and {b}' for a, b in twins)}.")
+    if twins := _twins(labels, folded):
+        raise DataError(
+            f"These ids are probably the same {noun}: {twins}. Spell them alike; or, if they differ, "
+            f"list all {noun}s in {noun}s=."
+        )
+    if twins := _twins(labels, loose):
+        notice(f"These are taken as different {noun}s: {twins}.")
     return labels
+
+
+def _twins(labels: Labels, simplified: Callable[[Any], str]) -> str:
+    seen: dict[str, Any] = {}
+    pairs = ((seen.setdefault(simplified(label), label), label) for label in labels)
+    return listing(f"{first!r} and {second!r}" for first, second in pairs if first != second)

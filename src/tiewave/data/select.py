@@ -35,6 +35,12 @@ def places_of(chosen: Iterable[Any], labels: Labels, noun: str) -> Places:
 
 
 def with_actors(data: PanelData, actors: Places, alters: Places | None = None) -> PanelData:
+    one_mode = not all(network.two_mode for network in data.networks.values())
+    if data.dyads and one_mode and len(data.actors) == len(data.alters):
+        raise DataError(
+            f"With as many alters as actors, it is unclear which the columns of {listing(data.dyads)} are. "
+            "Take the part of the data that you want before making the panel."
+        )
     alters = np.arange(len(data.alters)) if alters is None else alters
 
     def part(matrix: sparse.csr_array, to_alters: bool) -> sparse.csr_array:

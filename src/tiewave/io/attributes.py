@@ -1,9 +1,9 @@
 """Attributes of actors, from wide or long tables and from R's vectors and matrices."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tiewave.data.covariates import Attribute, AttributeTable, constant_if_unchanging, typed
-from tiewave.data.labels import Labels, Roster, checked, keys, numbered, series_numbers, union
+from tiewave.data.labels import Labels, Roster, checked, folded, keys, numbered, series_numbers, union
 from tiewave.data.matrices import Matrix, check_wave_count
 from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.columns import actor_numbers, by_wave, filtered, id_column, require_once, wave_column
 from tiewave.io.grid import Grid, from_frame
+from tiewave.io.headers import with_header
 from tiewave.io.options import Options, several
+from tiewave.io.r_objects import is_relation
 from tiewave.io.sources import chosen, in_wave_order, opened
-from tiewave.io.table import ID_COLUMNS, Table, coded, tidy, with_header
+from tiewave.io.table import ID_COLUMNS, Table, coded, tidy
 
 Part = tuple[Hashable, pd.DataFrame]  # a wave's label, if it has one, and its table
 
@@ -85,7 +87,11 @@ def _wanted_columns(table: Table, columns: Any) -> list[str]:
     given = columns.values() if isinstance(columns, Mapping) else [columns]
     wanted = []
     for name in (tidy(name) for names in given for name in several(names)):
-        wanted += [own for own in table.tidy_names if name in (own, (numbered(own) or [None])[0])]
+        found = [own for own in table.tidy_names if name in (own, (numbered(own) or [None])[0])]
+        # In a table per wave a column may be absent from some; a near miss is a slip in any case.
+        if not found and get_close_matches(name, table.tidy_names, cutoff=0.85):
+            raise DataError(f"{table.origin}: {unknown('column', name, table.tidy_names)}")
+        wanted += found
     return wanted or [table.tidy_names[table.column(name)]]
 
 
@@ -157,12 +163,12 @@ def _values(table: Table, column: int, missing: list[Any]) -> NDArray[Any]:
     if counts[is_number].sum() >= counts[is_text].sum():
         return table.numbers(column, missing)
     spellings: dict[str, Counter[str]] = {}
-    folded = [unicodedata.normalize("NFKC", " ".join(word.split())).casefold().rstrip(".") for word in words]
-    for word, same, count in zip(words, folded, counts, strict=True):
+    forms = [folded(word) for word in words]
+    for word, same, count in zip(words, forms, counts, strict=True):
         spellings.setdefault(same, Counter())[word] += count
     usual = {same: found.most_common(1)[0][0] for same, found in spellings.items()}
     texts = np.array(
-        [usual[same] if given else None for same, given in zip(folded, is_text | is_number, strict=True)],
+        [usual[same] if given else None for same, given in zip(forms, is_text | is_number, strict=True)],
         object,
     )
     if changed := [
@@ -225,9 +231,7 @@ def _from_objects(contents: Mapping[str, Any], origin: str, options: Options, co
                 own: pd.Series(values, pd.Index(item.rows, name="id"))
                 for own, values in item.row_attributes.items()
             }
-        elif isinstance(item, dict) or (
-            item.ndim == 2 and item.shape[0] == item.shape[1] and options.objects is None
-        ):
+        elif isinstance(item, dict) or (is_relation(item) and options.objects is None):
             continue
         elif item.ndim == 1 or item.shape[1] == 1:
             found = {name: item if item.ndim == 1 else item.iloc[:, 0]}
@@ -240,7 +244,7 @@ def _from_objects(contents: Mapping[str, Any], origin: str, options: Options, co
             continue
         else:
             # music1 and music2, each with a column rock, give music_rock_1 and music_rock_2.
-            stem, wave = numbered(name) or (name, None)
+            stem, wave = (len(contents) > 1 and numbered(name)) or (name, None)
             found = {f"{stem}_{own}_{wave}" if wave else own: item[own] for own in item}
             found = {f"{name}_{own}" if tidy(own) in result else own: values for own, values in found.items()}
         for own, values in found.items():

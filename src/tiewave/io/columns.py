@@ -96,8 +96,17 @@ def actor_numbers(
                 f"{table.first_cell(own, clashes[0])}: {clashes[0]} is an id, and also a code in missing=."
             )
         kinds[is_own] = 0
+    odd = [word for word in words[kinds == 0] if not key(word).isdigit()]
+    if len(odd) == 1 < len(words) // 5 and re.fullmatch(r"\S+ \d+|\d+[ ,;/?].*", odd[0]):
+        raise DataError(
+            f"{table.first_cell(columns, odd[0])} has {odd[0]!r}, where one id belongs. Correct it."
+        )
     for word in words[kinds == 0]:
-        if re.fullmatch(r"#[A-Z/0]+[!?]|-?\d[.,]\d{1,5}E\+\d\d|[-+]?[Ii]nf(inity)?", word):
+        if re.search(r"[\x00-\x1f]", word):
+            raise DataError(
+                f"{table.first_cell(columns, word)} has a line break or control character in an id."
+            )
+        if re.fullmatch(r"#[A-Z/0]+[!?]|-?\d[.,]\d{1,5}E\+\d\d|[-+]?inf", key(word)):
             raise DataError(f"{table.first_cell(columns, word)} has {word}: a spreadsheet has lost this id.")
     labels = np.fromiter(options.labels(words[kinds == 0]), object)
     numbers, _ = pd.factorize(np.array([key(label) for label in labels], object))

@@ -10,9 +10,6 @@ from tiewave.data.labels import natural_order
 from tiewave.errors import DataError, TiewaveError, unknown
 from tiewave.limits import MAX_FILE_BYTES
 
-# Left to itself, detection takes a short Western file for any of a dozen code pages.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-
 
 def matching(name: str | os.PathLike[str]) -> list[Path]:
     """The file, or those that match a pattern such as wave*.csv, with wave2 before wave10."""
@@ -52,14 +49,17 @@ def reading(path: Path, what: str) -> Iterator[None]:
 
 
 def text_of(path: Path, encoding: str | None = None) -> str:
-    from charset_normalizer import from_bytes
+    """By its byte-order mark, else as UTF-8, else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit
 
     with reading(path, "text"):
         raw = path.read_bytes()
-        found = (
-            raw.decode(encoding) if encoding else from_bytes(raw, cp_isolation=_ENCODINGS, threshold=9).best()
+        text = (
+            raw.decode(encoding)
+            if encoding
+            else UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup
         )
-    if found is None or "\0" in (text := str(found)):
+    if text is None or "\0" in text:
         raise DataError(
             f"{path.name} is not plain text in UTF-8, UTF-16 or Windows-1252, or has NUL characters. Save it "
             "as UTF-8, or name its encoding in encoding=."

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tiewave.data.labels import plain
+from tiewave.data.labels import keys, plain
 from tiewave.errors import DataError
 from tiewave.limits import MAX_TABLE_CELLS
 
@@ -92,7 +92,8 @@ def from_frame(frame: pd.DataFrame, origin: str) -> Grid:
     """The index becomes the first column, unless it only numbers the rows."""
     names = [cell_text(name) for name in frame.columns]
     columns = [frame.iloc[:, place] for place in range(frame.shape[1])]
-    if frame.index.names != [None] or frame.index.dtype.kind not in "iu":
+    labels_matrix = len(frame) <= len(names) and keys(frame.index) <= keys(names)
+    if frame.index.names != [None] or frame.index.dtype.kind not in "iu" or labels_matrix:
         names[:0] = [cell_text(name) for name in frame.index.names]
         columns[:0] = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     _check_cells(len(frame) * len(columns), origin)
@@ -142,7 +143,7 @@ def _separator(text: str) -> str:
 def _rows(text: str, origin: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     lines = _lines(text)
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (" ".join(line.split()) + "\n" for line in lines)
     if "```" in text or "sep=" in text[:8]:
         lines = ("\n" if _REMARK.match(line) else line for line in lines)
     # The closing NUL comes out as a row of its own unless a quotation mark was left open.

@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from tiewave.data.labels import Labels, check_count, checked, key, keys, numbered, series_numbers
+from tiewave.data.labels import (
+    Labels,
+    check_count,
+    checked,
+    folded,
+    is_shuffled_count,
+    key,
+    keys,
+    numbered,
+    series_numbers,
+)
 from tiewave.data.matrices import Matrix, entries
 from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing, unknown
@@ -12,7 +22,8 @@ from tiewave.io.options import Options, several
 from tiewave.io.table import Table
 from tiewave.io.tie_lists import Waves, end_columns, nomination_sets, read_nominations, read_tie_list
 
-_CODES = {"", "0", "1", "9", "10", "11", "TRUE", "FALSE", "True", "False", *MISSING_WORDS}
+_EMPTY = {"", "0", "0.0", *MISSING_WORDS}
+_CODES = {"1", "9", "10", "11", "TRUE", "FALSE", "True", "False", *_EMPTY}
 
 
 def table_waves(table: Table, options: Options) -> Waves:
@@ -20,7 +31,7 @@ def table_waves(table: Table, options: Options) -> Waves:
     table = filtered(table, options)
     layout = options.layout or layout_of(table, options)
     if layout is None:
-        shape = f"{len(table)} rows and {table.width} columns"
+        shape = f"{len(table)} rows and {table.width} column{'s' * (table.width > 1)}"
         raise DataError(
             f"{table.origin} has {shape} ({listing(table.names or table.grid.row(0), 6)}), and its layout "
             'cannot be told. Say layout="matrix"; or name the columns of a tie list in sender= and '
@@ -45,8 +56,9 @@ def layout_of(table: Table, options: Options) -> str | None:
         "0" in rest or not rest.isdisjoint({"FALSE", "False"}) or rest == {"", "1"}
     )
     if table.names is None:
+        is_square = len(table) == table.width > 2
         if (
-            len(table) == table.width > 4
+            (is_square and (table.width > 4 or set(table.grid.words[table.grid.cells.diagonal()]) <= _EMPTY))
             or (is_binary and keys(first) <= _CODES)
             or (table.width > 4 and "0" in first)
         ):
@@ -56,16 +68,16 @@ def layout_of(table: Table, options: Options) -> str | None:
         return "matrix"
     if end_columns(table, options):
         return "ties"
-    if len(table) == table.width > 2 and all(map(is_numeric, first)) and not is_key:
+    own = id_column(table, options)
+    if len(table) == table.width > 2 and all(map(is_numeric, first)) and not is_key and own is None:
         return "matrix"
     if (
         is_binary
-        and (table.width > 3 or (is_key and not table.names[0]))
+        and (table.width > 3 or (is_key and (options.two_mode or not table.names[0])))
         and (is_key or keys(first) <= _CODES)
     ):
         is_sure = options.two_mode or not table.names[0] or series_numbers(table.names[1:]) or not is_key
         return "matrix" if is_sure or all(map(str.isdigit, table.names[1:])) else None
-    own = id_column(table, options)
     if own is not None and nomination_sets(table, own) and _names_respondents(table, own, options):
         return "nominations"
     named = (
@@ -80,7 +92,7 @@ def _names_respondents(table: Table, own: int, options: Options) -> bool:
     """Scores in smoke1, smoke2, ... are ids too, but they point to a few actors, and often to one twice."""
     if options.two_mode:
         return True
-    ids = keys(table.distinct(own)[0])
+    ids = keys(table.distinct(own)[0]) - {""}
     for columns in nomination_sets(table, own).values():
         words, places = table.distinct(columns)
         is_id = np.array([key(word) in ids for word in words])
@@ -94,13 +106,13 @@ def _names_respondents(table: Table, own: int, options: Options) -> bool:
 def _label_column(table: Table) -> int | None:
     """The column whose values are the names of other columns, perhaps with a prefix such as R's X."""
     names = table.names or ()
-    heads = keys(names) | {str(parts[1]) for name in names if (parts := numbered(name))}
+    heads = set(map(folded, names)) | {str(parts[1]) for name in names if (parts := numbered(name))}
     for column in dict.fromkeys((0, 1, table.width - 1)):
-        own = keys(table.distinct(column)[0])
+        own = set(map(folded, table.distinct(column)[0]))
         is_unique = len(own) == len(table) or table.known(("wave",)) is not None
         if is_unique and len(own) >= 0.6 * (table.width - 1) and len(own & heads) >= max(2, 0.8 * len(own)):
             is_numbered_alike = len(own) == table.width - 1 and "0" in table.distinct(slice(None))[0]
-            if own & keys(names) or is_numbered_alike:
+            if own & set(map(folded, names)) or is_numbered_alike:
                 return column
     return None
 
@@ -120,12 +132,32 @@ def read_matrices(table: Table, options: Options) -> Waves:
     columns = [column for column in range(table.width) if column not in (own, wave)]
     if own is not None:
         table.require_actors(own)
+        columns = _without_remarks(table, own, columns)
     table.require_whole_rows()
     check_count(len(columns), table.origin)
     return {
         label: _matrix(table.rows(rows), own, columns, options)
         for label, rows in by_wave(table, wave, options).items()
     }
+
+
+def _without_remarks(table: Table, own: int, columns: list[int]) -> list[int]:
+    """A column of text whose name is no actor's is not part of the matrix."""
+    if table.names is None or len(columns) == len(table):
+        return columns
+    actors = set(map(folded, table.distinct(own)[0]))
+    remarks = [
+        column
+        for column in columns
+        if folded(table.names[column]) not in actors
+        and not any(word and is_numeric(word) for word in table.distinct(column)[0])
+        and table.grid.cells[:, column].any()
+    ]
+    if len(columns) - len(remarks) != len(actors):
+        return columns
+    if remarks:
+        notice(f"{table.origin}: left out the column {listing(map(table.title, remarks))}, which holds text.")
+    return [column for column in columns if column not in remarks]
 
 
 def _matrix(table: Table, own: int | None, columns: list[int], options: Options) -> Matrix:
@@ -137,6 +169,16 @@ def _matrix(table: Table, own: int | None, columns: list[int], options: Options)
     )
     heads = None if table.names is None else options.labels(table.names[column] for column in columns)
     rows, heads = _agreeing(rows, heads, values.shape, options)
+    if (
+        own is None
+        and heads
+        and is_shuffled_count(tuple(series_numbers(heads) or ()))
+        and not options.two_mode
+    ):
+        raise DataError(
+            f"{table.origin} has its columns out of order ({listing(heads, 3)}) and no row labels, so "
+            "the order of the rows is in doubt. Add a first column with the ids."
+        )
     blank = table.grid.cells[:, columns] == 0
     if blank.sum() > len(table) and not (values == 0).any():
         notice(f"{table.origin} has no zeros, so its empty cells are taken as zeros.")
@@ -167,6 +209,9 @@ def _agreeing(
         return rows or heads, rows or heads
     numbers = series_numbers(heads)
     if keys(rows) != keys(heads):
+        spelling = {folded(label): label for label in rows}
+        if len(spelling) == len(rows) and set(map(folded, heads)) == set(spelling):
+            return rows, tuple(spelling[folded(head)] for head in heads)
         if numbers and keys(numbers) == keys(rows):
             return rows, tuple(numbers)
         if keys(rows) == keys(bare := tuple(key(head).removeprefix("X") for head in heads)):

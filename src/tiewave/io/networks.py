@@ -11,10 +11,11 @@ from tiewave.data.labels import Labels, checked, keys
 from tiewave.data.matrices import Matrix, as_matrix, check_wave_count
 from tiewave.errors import DataError, listing
 from tiewave.io.grid import Grid, from_frame
+from tiewave.io.headers import with_header
 from tiewave.io.layouts import table_waves
 from tiewave.io.options import Options, several
+from tiewave.io.r_objects import is_relation
 from tiewave.io.sources import in_wave_order, opened
-from tiewave.io.table import with_header
 
 
 def read_waves(sources: Any, options: Options) -> list[Matrix] | dict[Hashable, Matrix]:
@@ -46,20 +47,16 @@ def read_waves(sources: Any, options: Options) -> list[Matrix] | dict[Hashable, 
 
 def _relations(contents: Mapping[str, Any], options: Options) -> Mapping[str, Any]:
     """Unless the user chooses, an R workspace's vectors and tables of attributes are no candidates."""
-
-    def is_square(item: Any) -> bool:
-        if isinstance(item, dict):
-            return all(map(is_square, item.values()))
-        return isinstance(item, Grid | Matrix) or (item.ndim == 2 and item.shape[0] == item.shape[1])
-
-    square = {name: item for name, item in contents.items() if is_square(item)}
+    square = {name: item for name, item in contents.items() if is_relation(item)}
     return square if square and options.objects is None and not options.two_mode else contents
 
 
 def _waves(item: Any, origin: str, options: Options) -> Iterator[tuple[Hashable, Matrix]]:
     if isinstance(item, dict):
-        for part in item.values():
-            yield from _waves(part, origin, options)
+        for name, part in item.items():
+            yield from (
+                (int(name) if name.isdecimal() else None, wave) for _, wave in _waves(part, origin, options)
+            )
         return
     if isinstance(item, pd.DataFrame) and _is_table(item, options):
         item = from_frame(item, origin)

@@ -59,6 +59,7 @@ class _Network:
     actors: int | None  # how many vertices form the first mode, if there are two
     labels: dict[int, str] = field(default_factory=dict)
     relations: dict[str, Cells] = field(default_factory=dict)
+    matrix_rows: list[int] = field(default_factory=list)  # how many each *Matrix had
 
     def vertex(self, word: str, line: int) -> int:
         if not (word.isdecimal() and len(word) < 10 and 1 <= int(word) <= self.size):
@@ -82,7 +83,6 @@ def read_pajek(text: str, origin: str) -> dict[str, Matrix]:
     networks: dict[str, _Network] = {}
     network = None
     title = section = relation = ""
-    row = 0
     for line, content in enumerate(text.split("\n"), 1):
         content = content.strip()
         if not content or content.startswith("%"):
@@ -93,7 +93,7 @@ def read_pajek(text: str, origin: str) -> dict[str, Matrix]:
             else content.split()
         )
         if content.startswith("*"):
-            section, row = words[0][1:].casefold(), 0
+            section = words[0][1:].casefold()
             if section == "network":
                 title, network = " ".join(words[1:]), None
             elif section in ("partition", "vector", "permutation", "cluster", "hierarchy"):
@@ -105,6 +105,7 @@ def read_pajek(text: str, origin: str) -> dict[str, Matrix]:
             elif section in _TIE_SECTIONS and network is not None:
                 relation = words[-1].lstrip(":") if len(words) > 1 and words[1].startswith(":") else ""
                 network.relations.setdefault(relation, Cells(origin))
+                network.matrix_rows += [0] * (section == "matrix")
             elif title != "*":
                 raise DataError(f"{origin}, line {line}: {words[0]} is unknown, or comes before *Vertices.")
         elif network is not None:
@@ -112,10 +113,7 @@ def read_pajek(text: str, origin: str) -> dict[str, Matrix]:
                 raise DataError(f"{origin}, line {line} has time intervals. Save a network per wave instead.")
             if section != "vertices":
                 own = words.pop(0)[:-1] if words[0].endswith(":") else relation
-                _add_ties(
-                    network, network.relations.setdefault(own, Cells(origin)), section, words, row, line
-                )
-                row += 1
+                _add_ties(network, network.relations.setdefault(own, Cells(origin)), section, words, line)
             elif (vertex := network.vertex(words[0], line)) in network.labels:
                 raise DataError(f"{origin}, line {line} repeats the vertex {words[0]}.")
             else:
@@ -124,6 +122,9 @@ def read_pajek(text: str, origin: str) -> dict[str, Matrix]:
         raise DataError(f"{origin} has no *Vertices line, so it is not a Pajek network.")
     result = {}
     for name, network in networks.items():
+        needed = network.actors or network.size
+        if (found := min(network.matrix_rows, default=needed)) < needed:
+            raise DataError(f"{origin} has a *Matrix with only {found} of its {needed} rows.")
         filled = {own: cells for own, cells in network.relations.items() if cells.values or own}
         for own, cells in (filled or {"": Cells(origin)}).items():
             result[f"{name} {own}".strip() if len(networks) > 1 else own or name] = network.matrix(cells)
@@ -140,10 +141,11 @@ def _new_network(words: list[str], origin: str, line: int) -> _Network:
     return _Network(origin, sizes[0], sizes[1] if len(sizes) == 2 and sizes[1] else None)
 
 
-def _add_ties(network: _Network, cells: Cells, section: str, words: list[str], row: int, line: int) -> None:
+def _add_ties(network: _Network, cells: Cells, section: str, words: list[str], line: int) -> None:
     origin = network.origin
     if section == "matrix":
-        offset = network.actors or 0
+        offset, row = network.actors or 0, network.matrix_rows[-1]
+        network.matrix_rows[-1] += 1
         if len(words) != network.size - offset or row >= (network.actors or network.size):
             raise DataError(f"{origin}, line {line} does not fit a matrix of {network.size} vertices.")
         ties = [

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from tiewave.data.frames import as_array
 from tiewave.data.graphs import edge_matrix
-from tiewave.data.labels import check_count, checked
+from tiewave.data.labels import check_count, checked, keys
 from tiewave.data.matrices import Matrix
 from tiewave.errors import DataError, unknown
 from tiewave.io.files import check_size, reading
@@ -53,8 +53,8 @@ def _convert(item: Any, where: str, value: str | None) -> Any:
         named = item if isinstance(item, Mapping) else dict(enumerate(item, 1))
         return dict(_converted(named, where, value)) or None
     if isinstance(item, pd.DataFrame):
-        numbered = item.index.dtype.kind in "iu"
-        return (item.reset_index(drop=True) if numbered else item).rename(columns=str)
+        is_counted = list(item.index) == list(range(1, len(item) + 1))
+        return _unnamed((item.reset_index(drop=True) if is_counted else item).rename(columns=str))
     if isinstance(item, pd.Categorical):
         return pd.Series(item)
     if hasattr(item, "Dim") and hasattr(item, "i") and not hasattr(item, "uplo"):
@@ -71,10 +71,31 @@ def _convert(item: Any, where: str, value: str | None) -> Any:
     if values.ndim == 1:
         return pd.Series(values, axes[0])
     if values.ndim == 2:
-        return pd.DataFrame(values, axes[0], axes[1])
+        return _unnamed(pd.DataFrame(values, axes[0], axes[1]))
     if values.ndim == 3:
-        return {str(k + 1): pd.DataFrame(values[:, :, k], axes[0], axes[1]) for k in range(values.shape[2])}
+        names = range(1, values.shape[2] + 1) if axes[2] is None else checked(axes[2], where)
+        return {str(name): pd.DataFrame(values[:, :, k], axes[0], axes[1]) for k, name in enumerate(names)}
     return None
+
+
+def is_relation(item: Any) -> bool:
+    """Whether an object is about pairs of actors, not about single ones."""
+    if isinstance(item, dict):
+        return all(map(is_relation, item.values()))
+    if not isinstance(item, pd.DataFrame):
+        return not isinstance(item, pd.Series)
+    is_bare = isinstance(item.index, pd.RangeIndex) or isinstance(item.columns, pd.RangeIndex)
+    return item.shape[0] == item.shape[1] and (is_bare or not keys(item.index).isdisjoint(keys(item.columns)))
+
+
+def _unnamed(frame: pd.DataFrame) -> pd.DataFrame:
+    """V1, V2, ... are what R calls columns without names."""
+    counted = [f"V{place + 1}" for place in range(frame.shape[1])]
+    return (
+        frame.set_axis(range(len(counted)), axis=1)
+        if list(frame.columns) == counted != list(frame.index)
+        else frame
+    )
 
 
 def _sparse(item: Any, where: str) -> Matrix:

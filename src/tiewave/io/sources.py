@@ -94,7 +94,7 @@ def _sheets(path: Path) -> dict[str, Grid]:
             book = CalamineWorkbook.from_filelike(file)
         grids = {}
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             origin = f"{path.name}, sheet {name}" if len(book.sheet_names) > 1 else path.name
             grids[name] = from_rows(enumerate(rows, 1), origin)
     return {name: grid for name, grid in grids.items() if len(grid.cells)}
@@ -145,10 +145,19 @@ def chosen(contents: Mapping[str, Any], wanted: Any, origin: str) -> dict[str, A
     return result
 
 
+def _is_aside(name: str, item: Any) -> bool:
+    """Whether a sheet only explains the others."""
+    return isinstance(item, Grid) and bool(
+        re.fullmatch(r"read ?me|notes?|codebook|about|legend|info", name.casefold())
+    )
+
+
 def in_wave_order(contents: Mapping[str, Any], wanted: Any, origin: str) -> list[Any]:
     """The chosen contents as consecutive waves. Without a choice: the only one, or a numbered series."""
     if wanted is not None:
         return list(chosen(contents, wanted, origin).values())
+    tables = {name: item for name, item in contents.items() if not _is_aside(name, item)}
+    contents = tables or contents
     if len(contents) == 1:
         return list(contents.values())
     if not contents:

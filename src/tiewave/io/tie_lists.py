@@ -65,6 +65,10 @@ def read_tie_list(table: Table, options: Options) -> Waves:
             "tie? Name them in sender= and receiver=."
         )
     sender, receiver = ends or free[:2]
+    if taken & {sender, receiver}:
+        raise DataError(
+            f"{table.origin} needs a column of senders and one of receivers, apart from values and waves."
+        )
     others = [column for column in free if column not in (sender, receiver)]
     _check_others(table, others, value is None and options.value is None)
 
@@ -79,6 +83,8 @@ def read_tie_list(table: Table, options: Options) -> Waves:
     values = np.ones(len(table))
     if value is not None:
         values = table.numbers(value, several(options.missing))
+        if len(blank := np.flatnonzero((table.grid.cells[:, value] == 0) & (pairs[:, 1] >= 0))):
+            notice(f"{table.at(blank[0], value)} is empty: {len(blank)} ties without a value are missing.")
     if (pairs[:, 1] >= 0).any() and (value is not None or wave is not None):
         table.rows(pairs[:, 1] >= 0).require_whole_rows()
     kind = "edges" if bare or (options.directed is False and not options.two_mode) else "ties"

@@ -11,14 +11,15 @@ from typing import Any
 
 from tiewave.api.panel import Panel
 from tiewave.data.labels import natural_order
-from tiewave.data.matrices import Matrix
 from tiewave.data.notices import DataWarning
 from tiewave.errors import DataError, TiewaveError
 from tiewave.io.grid import Grid
+from tiewave.io.headers import with_header
 from tiewave.io.layouts import layout_of
 from tiewave.io.options import Options
+from tiewave.io.r_objects import is_relation
 from tiewave.io.sources import SPREADSHEETS, SUFFIXES, opened
-from tiewave.io.table import tidy, with_header
+from tiewave.io.table import tidy
 from tiewave.study.schema import StudyFile
 from tiewave.study.study import Study
 
@@ -120,9 +121,7 @@ def _kinds(path: Path) -> list[tuple[bool, str]]:
         if isinstance(item, Grid):
             is_network = layout_of(with_header(item, None, (), None), Options()) is not None
         else:
-            is_network = isinstance(item, Matrix | dict) or (
-                item.ndim == 2 and item.shape[0] == item.shape[1]
-            )
+            is_network = is_relation(item)
         found.append(
             (is_network, name if len(contents) > 1 and (is_network or isinstance(item, Grid)) else "")
         )
