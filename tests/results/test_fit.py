@@ -45,6 +45,15 @@ def test_fixed_infinite_and_absent_parameters(ergm):
     assert "(fixed)" in str(tw.table(odd, likelihood=False))
 
 
+def test_estimates_can_be_read_when_their_errors_cannot_be_simulated(ergm, monkeypatch):
+    def degenerate(_):
+        raise tw.ModelError("The model is degenerate.")
+
+    monkeypatch.setattr(ergm.model, "_covariance", degenerate)
+    summary = str(changed(ergm, covariance=None).summary())
+    assert f"{ergm.params['edges']:.3f}" in summary and "degenerate" in summary and "SE" not in summary
+
+
 def test_bootstrap_intervals_are_percentiles_and_keep_infinite_replicates(ergm):
     replicates = np.tile(np.arange(201.0)[:, None], 3)
     replicates[-10:, 0] = np.inf

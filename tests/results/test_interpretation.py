@@ -132,6 +132,18 @@ def test_what_if_switches_mechanisms_off(saom):
     assert len(result.plot().axes) == 4
 
 
+def test_a_changed_covariate_keeps_its_centring(school):
+    """Everyone's value rises to the same one: centred anew, it would vanish."""
+    fit = tw.Fit.from_params(tw.SAOM(school, "friends ~ egoX(sex)"), [4, 4, -1.5, 1])
+    density = -1.5 + 2 - school.data.attributes["sex"].mean()
+    scenarios = {
+        "actors": {"sex": dict.fromkeys(range(45), 2)},
+        "same": {"friends: density": density, "friends: egoX(sex)": 0},
+    }
+    degrees = fit.what_if(scenarios, draws=10).table.loc["friends: mean degree", "mean"]
+    assert degrees["as fitted"] + 1 < degrees["actors"] == pytest.approx(degrees["same"], abs=0.4)
+
+
 def test_what_if_changes_actors_and_nothing_else(saom, school):
     before = school.data.attributes["drink"].copy()
     still = {"drink: rate 1": 0, "drink: rate 2": 0, "drink": pd.Series(1, range(20))}

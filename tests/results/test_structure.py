@@ -69,6 +69,7 @@ def test_distances_from_more_sources_than_a_word_has_bits(graph):
 
 
 def test_large_networks_take_distances_from_some_actors(monkeypatch):
-    monkeypatch.setattr(structure, "MOST_SOURCES", 10)
+    monkeypatch.setattr(structure, "MOST_SOURCES", 20)
+    monkeypatch.setattr(structure, "SAMPLED_SOURCES", 10)
     ring = nx.to_numpy_array(nx.cycle_graph(30, nx.DiGraph))
     assert counted(batch([ring], "directed").distances()[0]) == dict.fromkeys(range(1, 30), 10)

@@ -18,6 +18,7 @@ from tiewave.inference.estimate import Array
 from tiewave.inference.structure import (
     FURTHEST,
     MOST_SOURCES,
+    SAMPLED_SOURCES,
     TRIADS,
     UNDIRECTED_TRIADS,
     Structure,
@@ -323,5 +324,5 @@ class Collector:
             len(data.actors) + len(data.alters) > MOST_SOURCES for data in self._groups
         )
         return [f"Left out of the observed and simulated data alike are {listed}."] * bool(listed) + [
-            f"Distances are those from at most {MOST_SOURCES:,} actors, the same ones in every draw."
+            f"Distances are those from {SAMPLED_SOURCES} actors, the same ones in every draw."
         ] * sampled

@@ -12,8 +12,8 @@ from tiewave.inference.counting import IN, OUT, count_distances, count_partners,
 from tiewave.inference.draws import Ties
 from tiewave.inference.estimate import Array
 
-# With more actors than this, distances are taken from this many, so that time grows only with the ties.
-MOST_SOURCES = 2048
+# Past the first number of actors, distances are taken from the second, so time grows only with the ties.
+MOST_SOURCES, SAMPLED_SOURCES = 2048, 512
 FURTHEST = 32
 
 # Holland and Leinhardt's classes, each with the ties of one member.
@@ -112,7 +112,8 @@ class Structure:
 
     def distances(self) -> Array:
         """Pairs by the length of their shortest path. Column 0 has those without a path."""
-        sources = np.linspace(0, self._nodes - 1, min(self._nodes, MOST_SOURCES)).round().astype(np.int64)
+        count = self._nodes if self._nodes <= MOST_SOURCES else SAMPLED_SOURCES
+        sources = np.linspace(0, self._nodes - 1, count).round().astype(np.int64)
         counts = np.zeros((self.draws, FURTHEST + 1), np.int64)
         count_distances(*self._links, sources, np.zeros((5, self._nodes + 1), np.int64), counts)
         counts[:, 0] = len(sources) * (self._nodes - 1) - counts.sum(axis=1)

@@ -80,7 +80,7 @@ def trace(axes: "Axes", chains: Array, observed: float, axis: str) -> None:
     step = -(-chains.shape[1] // _MOST_POINTS)
     for index, chain in enumerate(chains):
         colour = COLOURS[index % len(COLOURS)]
-        axes.plot(np.arange(0, len(chain), step), chain[::step], color=colour, linewidth=0.5, alpha=0.7)
+        axes.plot(np.arange(0, len(chain), step), chain[::step], color=colour, linewidth=0.7, alpha=0.85)
     axes.axhline(observed, color="black", linewidth=1, linestyle="--")
     axes.set(xlabel=f"Draw, in each of {len(chains)} chains" if len(chains) > 1 else "Draw", ylabel=axis)
 

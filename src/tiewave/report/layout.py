@@ -108,9 +108,10 @@ class Table:
         ]
 
         def line(tag: str, row: Sequence[str], ruled: bool = False) -> str:
+            # On a narrow screen an interval goes under its estimate in one piece.
+            texts = (re.sub(r"(?<=\d), (?=-?[\d.]+\]$)", ",&nbsp;", escape(cell)) for cell in row)
             cells = "".join(
-                f'<{tag} style="{style}">{escape(cell)}</{tag}>'
-                for cell, style in zip(row, styles, strict=True)
+                f'<{tag} style="{style}">{text}</{tag}>' for text, style in zip(texts, styles, strict=True)
             )
             return ('<tr style="border-top:1px solid #999">' if ruled else "<tr>") + cells + "</tr>"
 

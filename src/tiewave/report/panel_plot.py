@@ -39,34 +39,39 @@ def _by_distances(graph: sparse.csr_array) -> Array:
     return left[:, :2] + random.normal(size=(len(left), 2)) * left[:, :2].std() / 12
 
 
+def _spread_out(graph: sparse.csr_array) -> Array:
+    """Places in the unit square for nodes that all have ties."""
+    places = _by_distances(graph)
+    if len(places) <= _MOST_FOR_SPRINGS:
+        import networkx
+
+        start = dict(enumerate(places / np.abs(places).max()))
+        springs = networkx.from_scipy_sparse_array(graph / graph.max())
+        found = networkx.spring_layout(
+            springs, pos=start, method="energy", gravity=0.2, iterations=200, seed=0
+        )
+        places = np.array(list(found.values()))
+    # Halfway to their ranks, crowded nodes come apart and empty space shrinks.
+    ranks = places.argsort(axis=0).argsort(axis=0) / (len(places) - 1)
+    return (ranks + (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-12)) / 2
+
+
 def layout(waves: list[sparse.csr_array], two_mode: bool) -> Array:
-    """A place in the unit disc for each actor, then each alter, from the ties of all waves together."""
+    """A place from -1 to 1 for each actor, then each alter, from the ties of all waves together. Those who
+    never have a tie stand in rows at the bottom."""
     total = sum(waves[1:], waves[0].astype(float))
     graph = sparse.csr_array(
         sparse.block_array([[None, total], [total.T, None]]) if two_mode else total + total.T
     )
     tied = np.diff(graph.indptr) > 0
-    angles = np.linspace(0, 2 * np.pi, (~tied).sum(), endpoint=False)
+    per_row = int(2.5 * len(tied) ** 0.5)
+    rows, columns = np.divmod(np.arange((~tied).sum()), per_row)
     places = np.zeros((len(tied), 2))
-    places[~tied] = np.column_stack([np.sin(angles), np.cos(angles)])
+    places[~tied] = np.column_stack([columns, rows]) / per_row
     if tied.any():
-        graph = graph[tied][:, tied]
-        inner = _by_distances(graph)
-        if len(inner) <= _MOST_FOR_SPRINGS:
-            import networkx
-
-            start = dict(enumerate(inner / np.abs(inner).max()))
-            springs = networkx.from_scipy_sparse_array(graph / graph.max())
-            inner = np.array(
-                list(
-                    networkx.spring_layout(
-                        springs, pos=start, method="energy", iterations=150, seed=0
-                    ).values()
-                )
-            )
-        inner -= (inner.max(axis=0) + inner.min(axis=0)) / 2
-        places[tied] = inner / (np.abs(inner).max() if tied.all() else 1.08 * np.hypot(*inner.T).max())
-    return places
+        floor = 0 if tied.all() else (rows[-1] + 1.5) / per_row
+        places[tied] = _spread_out(graph[tied][:, tied]) * [1, 1 - floor] + [0, floor]
+    return 2 * places - 1
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,7 @@ def _draw_wave(
     ties = among(network.ties(wave), present, network.two_mode)
     senders, receivers = (ties if network.directed else sparse.triu(ties)).nonzero()
     starts, ends = places[senders], places[receivers + actors * network.two_mode]
-    size = float(np.clip(3000 / len(places), 1, 50))
+    size = float(np.clip(3000 / len(places), 2, 50))
     # One path with gaps draws much faster, and makes a much smaller file, than a line per tie.
     strokes = [starts, ends, np.full_like(ends, np.nan)]
     if network.kind == "directed" and len(starts) <= _MOST_ARROWS:
@@ -127,7 +132,12 @@ def _draw_wave(
     is_large = len(starts) + len(places) > 5000
     path = np.stack(strokes, axis=1).reshape(-1, 2)
     axes.plot(
-        *path.T, color=GREY, alpha=0.6, linewidth=0.1 if is_large else 0.45, zorder=1, rasterized=is_large
+        *path.T,
+        color=GREY,
+        alpha=0.15 if is_large else 0.7,
+        linewidth=0.1 if is_large else 0.45,
+        zorder=1,
+        rasterized=is_large,
     )
     dot: dict[str, Any] = {
         "s": size,
