@@ -98,8 +98,10 @@ class _GraphModel(Model):
 
     def extended(self, terms: str) -> Self:
         """This model with more terms, on the same waves."""
-        line = parse(self.formula)[0]
-        formula = f"`{self.dependent[0]}` ~ {line.right.text} + {terms}"
+        lines = parse(self.formula) + parse(terms if "~" in terms.partition("(")[0] else f"~ {terms}")
+        for line in lines:
+            choose("network", line.left, self.dependent)
+        formula = f"`{self.dependent[0]}` ~ {' + '.join(line.right.text for line in lines)}"
         larger = self.build(self.groups, formula, self.options)
         if (
             max(larger._lags(), default=0) > max(self._lags(), default=0)
@@ -118,12 +120,12 @@ class _GraphModel(Model):
     def _lags(self) -> tuple[int, ...]:
         return tuple(sorted(set.union(*lags_of(self._specification.recipe.items))))
 
+    def _fixed(self) -> dict[str, float]:
+        given = zip(self.labels, self._specification.given.tolist(), strict=False)
+        return {label: value for label, value in given if not np.isnan(value)}
+
     def _simulate(self, params: Any, nsim: int, *arguments: Any, **options: Any) -> Simulation:
-        given = dict(zip(self.labels, self._specification.given, strict=False))
-        values = params_array(
-            self.labels, params, {label: x for label, x in given.items() if not np.isnan(x)}
-        )
-        return Simulation(self, values, nsim, *arguments, **options)
+        return Simulation(self, params_array(self.labels, params, self._fixed()), nsim, *arguments, **options)
 
     def _draws(
         self,
@@ -247,7 +249,7 @@ class ERGM(_GraphModel):
         method: str = "mle",
         seed: int | None = None,
         start: Any = None,
-        precision: float = 0.07,
+        precision: float = 0.05,
         sampler: str = "informed",
         workers: int | None = None,
         executor: Executor | None = None,
@@ -303,7 +305,7 @@ class TERGM(_GraphModel):
         replicates: int = 1000,
         seed: int | None = None,
         start: Any = None,
-        precision: float = 0.07,
+        precision: float = 0.05,
         sampler: str = "informed",
         workers: int | None = None,
         executor: Executor | None = None,

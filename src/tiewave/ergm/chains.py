@@ -139,5 +139,6 @@ def degeneracy(
     return ConvergenceError(
         f"The model is degenerate, or nearly so, and {label} is the likeliest cause: {symptom}. Replace a count of "
         "triangles by gwesp(0.5, fixed=TRUE) and one of stars by gwdegree(0.5, fixed=TRUE); give a weighted term "
-        f"a smaller, fixed decay; or add attributes that explain the clustering.{advice}"
+        f"a smaller, fixed decay; or add attributes that explain the clustering.{advice}",
+        culprits=(label,),
     )

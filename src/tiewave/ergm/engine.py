@@ -19,7 +19,8 @@ from tiewave.kernels.graph import Graph, new_rows
 from tiewave.kernels.streams import Stream
 
 MOST_ACTORS_WITH_BITS = 2048
-_CLOSING_SHARE, _RETURNING_SHARE = 0.55, 0.15
+_OPPOSITE = {"out": "in", "in": "out", "mutual": "mutual"}
+_CLOSING_SHARE, _RETURNING_SHARE = 0.65, 0.15
 
 
 def _new_view(size: int, undirected: bool) -> View:
@@ -79,7 +80,8 @@ class _Views:
         term.out, term.change, term.graph = change[part.column :], change, view.graph
         term.outgoing, term.incoming = view.outgoing, view.incoming
         legs = [
-            Leg(own=side(a), other=side(b), ties=side(c), flipped=flip) for a, b, c, flip in statistic.legs
+            Leg(own=side(a), other=side(b), ties=side(c), opposite=side(_OPPOSITE[b]), flipped=flip)
+            for a, b, c, flip in statistic.legs
         ]
         term.legs, view.terms = legs, [*view.terms, term]  # type: ignore[assignment]
         if statistic.cells is not None:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from tiewave.ergm.chains import Runner
-from tiewave.ergm.mcmle import maximum_likelihood
+from tiewave.ergm.mcmle import METHOD, Search
 from tiewave.ergm.pseudolikelihood import maximum_pseudolikelihood
 from tiewave.ergm.specification import Specification
+from tiewave.ergm.start import starting_point
 from tiewave.ergm.uncertainty import FEWEST_RESAMPLED, bootstrap, sandwich
 from tiewave.errors import ModelError
 from tiewave.inference.estimate import Array, Estimate, Monitor
@@ -103,7 +104,13 @@ def estimate(
         return _pseudo(runner, params, replicates, seed, workers, monitor)
     if specification.independent.all():
         return _pseudo(runner, params, 0, seed, workers, monitor)
-    return maximum_likelihood(runner, params, ~np.isnan(start), precision, seed, workers, monitor, mode)
+    monitor("pseudo-likelihood")
+    first = starting_point(runner, params, ~np.isnan(start))
+    if not first.free.any():
+        return specification.estimate(
+            first.params, first.free, METHOD, seed, covariance=0 * first.information
+        )
+    return Search(runner, first, precision, mode, seed, workers).run(monitor)
 
 
 def simulated_covariance(specification: Specification, found: Estimate, workers: Workers) -> Array:

@@ -1,100 +1,69 @@
 """Maximum likelihood by Markov chain Monte Carlo.
 
-Far from the maximum, short chains give Newton steps within a trust region. Near it, the chains are lengthened
-until the maximum of the importance-sampled likelihood has the Monte Carlo error that was asked for.
+Far from the maximum, short chains give Newton steps within a trust region. Near it, the chains are
+lengthened until the maximum of the importance-sampled likelihood has the Monte Carlo error that is wanted.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from tiewave.ergm.chains import RunawayError, Runner, degeneracy
-from tiewave.ergm.design import Design
 from tiewave.ergm.diagnostics import r_hat
 from tiewave.ergm.logistic import whitener
-from tiewave.ergm.pseudolikelihood import (
-    LONGEST_DECAY_STEP,
-    Regression,
-    SeparationError,
-    check_decays,
-    free_basis,
-    from_sample,
-    metric,
-    regress,
-    unsettled_decay,
-)
+from tiewave.ergm.pseudolikelihood import LONGEST_DECAY_STEP, check_decays, free_basis, unsettled_decay
 from tiewave.ergm.sample import CHAINS, Maximum, Sample
 from tiewave.ergm.sampler import INFORMED
-from tiewave.ergm.specification import Mask
+from tiewave.ergm.start import Start
 from tiewave.errors import ConvergenceError
 from tiewave.inference.estimate import Array, Estimate, Monitor
 from tiewave.inference.workers import Workers
 from tiewave.kernels.streams import stream_key
 
 METHOD = "MCMC maximum likelihood"
-_MOST_ROUNDS, _MOST_RUNAWAYS = 80, 10
-_FEWEST_STEPS = 300_000  # so cheap that a small network gets more precision than it asks for
+_MOST_ROUNDS, _MOST_SETBACKS, _MOST_STALLS = 80, 10, 6
+_FEWEST_STEPS = 400_000  # so cheap that a small network gets more precision than it asks for
+_FEWEST_EFFECTIVE = 80  # draws of the slowest statistic
 
 
-@dataclass(frozen=True, eq=False)
-class _Start:
-    """`anchor` has no dependence, so it is never degenerate. `information` is the pseudo-likelihood's."""
+class Search:
+    """Steps are changes of the statistics' coefficients; `change` turns one into a change of parameters."""
 
-    params: Array
-    anchor: Array
-    free: Mask
-    information: Array
-
-
-def _starting_point(runner: Runner, params: Array, chosen: Mask) -> _Start:
-    specification = runner.specification
-    decays, given = specification.decays, specification.given
-    # That no single toggle lowers a statistic puts it on the boundary only if it cannot be lower.
-    observed = runner.observed(params).sum(axis=0)
-    bare = runner.bare(params)
-    may_diverge = (
-        specification.independent | np.isclose(observed, 0, atol=1e-9) | np.isclose(observed, bare, 1e-12)
-    )
-    fixed = np.where(decays, 0.0, given)
-
-    def fit(design: Design) -> Regression:
-        try:
-            return regress(design, fixed, may_diverge)
-        except SeparationError:
-            return regress(
-                design, np.where(np.isnan(fixed) & ~specification.independent, 0.0, fixed), may_diverge
-            )
-
-    found = from_sample(runner, params, fit)
-    infinite = np.isinf(found.coefficients)
-    free = np.isnan(given) & ~infinite & ~(decays & np.roll(infinite, 1))
-    plain = np.where(free, np.where(specification.independent, np.nan, 0.0), found.coefficients)
-    anchor = regress(found.design, plain, np.zeros(len(free), bool)).coefficients
-    information = metric(found.design, found.coefficients, free)
-    start = np.where(decays | (free & chosen), params, found.coefficients)
-    return _Start(start, np.where(decays, params, anchor), free, information)
-
-
-class _Search:
-    def __init__(self, runner: Runner, start: _Start, mode: int, seed: int, workers: Workers) -> None:
-        self.runner, self.specification = runner, runner.specification
-        self.start, self.mode, self.seed, self.workers = start, mode, seed, workers
+    def __init__(
+        self, runner: Runner, start: Start, precision: float, mode: int, seed: int, workers: Workers
+    ) -> None:
+        self.runner, self.specification, self.start = runner, runner.specification, start
+        self.precision, self.mode, self.seed, self.workers = precision, mode, seed, workers
         self.free = start.free.copy()
         self.ties = sum(map(len, runner.observed_state))
-        self.radius = max(3.0, 0.15 * np.sqrt(self.ties))
-        self.rough_size = max(36, 4 * int(self.free.sum()))
-        self.time, self.runs, self.steps = 8.0, 0, 0.0
-        self.runaways: list[Array] = []
+        self.radius = max(3.0, 0.15 * np.sqrt(self.ties))  # in standard errors
+        self.rough_size = max(36.0, 5.0 * self.free.sum())
+        # Autocorrelation times in sweeps: of the slowest statistic, and on average.
+        self.time, self.mean_time = 8.0, 4.0
+        self.sweep = runner.steps(mode, runner.observed_moving)
+        steps = max(1e8, min(2e5 * self.sweep, max(1e9, 2e4 * self.sweep)))
+        self.budget = steps / self.sweep * max(1.0, (0.05 / precision) ** 2)  # in sweeps, of all chains
+        self.rounds, self.spent, self.stalls, self.near = 0, 0.0, 0, 0
+        # For each step that went too far, how much each term added to the networks' log-weight.
+        self.setbacks: list[Array] = []
 
     @property
     def basis(self) -> Array:
         return free_basis(self.start.information, self.free)
 
-    def extend(self, sample: Sample, sweeps: float) -> None:
-        self.runs += 1
-        self.steps += CHAINS * sweeps * self.runner.steps(self.mode, self.runner.observed_moving)
-        sample.extend(self.workers, sweeps, stream_key(self.seed, 0, self.runs) >> 1)
+    def extend(self, sample: Sample, sweeps: float) -> bool:
+        """Run the chains for so many more sweeps in all. False if a network filled with ties."""
+        sweeps = min(sweeps, self.budget / 3)
+        self.rounds, self.spent = self.rounds + 1, self.spent + sweeps
+        try:
+            sample.extend(self.workers, sweeps / CHAINS, stream_key(self.seed, 0, self.rounds) >> 1)
+        except RunawayError as runaway:
+            self.set_back(sample, runaway.args[0])
+            return False
         self.time = float(np.clip(sample.free.time, self.time / 2, 2 * self.time))
+        self.mean_time = min(sample.mean_time(self.basis), self.time)
+        return True
+
+    def set_back(self, sample: Sample, excess: Array) -> None:
+        self.setbacks.append(self.specification.weights(sample.params).clip(-1e3, 1e3) * excess)
 
     def newton(self, sample: Sample) -> tuple[Array, Array, Array]:
         """In the basis: the gradient, the statistics' covariance, and a positive definite information."""
@@ -106,33 +75,30 @@ class _Search:
         return sample.gradient @ basis, total, (axes * np.maximum(1 - shares, 0.1)) @ axes.T
 
     def distance(self, sample: Sample) -> tuple[float, float]:
-        """The squared length of the Newton step in standard deviations, and how much of that noise would give."""
+        """The squared length of the Newton step in standard deviations, and what noise alone would give."""
         gradient, total, information = self.newton(sample)
         step, inflation = np.linalg.solve(information, gradient), np.linalg.solve(information, total)
-        noise = np.sum(inflation * inflation.T) * np.mean(1 / sample.free.sizes[self.free])
+        noise = np.sum(inflation * inflation.T) * self.mean_time / sample.free.sweeps
         return float(step @ total @ step), float(noise)
 
     def step(self, sample: Sample) -> tuple[Array, float]:
-        """A Levenberg step of the coefficients and its length, short by both the model's and the data's measure."""
+        """A Levenberg step and its length, which is short by both the model's measure and the data's."""
         (gradient, total, information), basis, damping = self.newton(sample), self.basis, 0.01
         while True:
             inverse = np.linalg.inv(information + damping * np.eye(len(gradient)))
             step = inverse @ gradient
             # A decay that would move too far, or below 0, goes to its limit; the others make up for that.
             allowed = self.change(sample.params, basis @ step) * self.specification.slopes(sample.params)
-            pinned = self.free & ~np.isclose(allowed, basis @ step, atol=0)
-            if pinned.any():
+            if (pinned := self.free & ~np.isclose(allowed, basis @ step, atol=0)).any():
                 rows = basis[pinned]
-                step += (
-                    inverse @ rows.T @ np.linalg.solve(rows @ inverse @ rows.T, allowed[pinned] - rows @ step)
-                )
+                forces = np.linalg.solve(rows @ inverse @ rows.T, allowed[pinned] - rows @ step)
+                step += inverse @ rows.T @ forces
             length = float(np.sqrt(max(step @ step, step @ total @ step)))
             if length <= self.radius or damping > 1e12:
                 return basis @ step, length
             damping *= 1.5
 
     def change(self, params: Array, step: Array) -> Array:
-        """What a step of the coefficients does to the parameters."""
         decays, slopes = self.specification.decays, self.specification.slopes(params)
         change = step / np.where(slopes == 0, np.inf, slopes)
         limited = np.clip(change, np.maximum(-params, -LONGEST_DECAY_STEP), LONGEST_DECAY_STEP)
@@ -140,151 +106,138 @@ class _Search:
 
     def overshot(self, base: Sample, step: Array, sample: Sample) -> bool:
         """Whether the likelihood fell: by the trapezoid rule, if its slope turned round and grew."""
-        spread = np.std(base.free.draws @ step) / np.sqrt(base.free.sizes[self.free].min())
-        return bool((sample.gradient + base.gradient) @ step < -4 * spread)
+        noise = sum(np.var(s.free.draws @ step) * s.free.time / s.free.sweeps for s in (base, sample))
+        return bool((sample.gradient + base.gradient) @ step < -1 - 3 * np.sqrt(noise))
 
-    def lost(self, sample: Sample) -> bool:
-        return bool(np.sum((sample.gradient @ self.basis) ** 2) > self.ties + 50)
+    def first_sample(self) -> Sample:
+        """Chains at the start or, if they leave the data far behind, nearer to the independent model."""
+        start, free = self.start, self.free
+        for share in (1.0, 0.7, 0.35, 0.0):
+            params = start.params.copy()
+            params[free] = share * params[free] + (1 - share) * start.anchor[free]
+            sample = Sample(self.runner, params, self.mode, None, self.time)
+            if self.extend(sample, self.rough_sweeps) and (
+                share == 0 or np.sum((sample.gradient @ self.basis) ** 2) < self.ties + 50
+            ):
+                return sample
+        raise self.failure(None)
+
+    def next_sample(self, base: Sample) -> Sample:
+        """Chains one step further on; a step that goes too far is tried again, shorter."""
+        while self.may_go_on:
+            step, length = self.step(base)
+            step *= 0.6 if self.near > 1 else 1.0
+            params = base.params + self.change(base.params, step)
+            check_decays(self.specification, params)
+            sample = Sample(self.runner, params, self.mode, base, self.time)
+            if self.extend(sample, self.rough_sweeps):
+                if not self.overshot(base, step, sample):
+                    if length > 0.7 * self.radius and sample.gradient @ step > 0:
+                        self.radius *= 1.5 if self.setbacks else 2.0
+                    return sample
+                self.set_back(sample, np.abs(sample.gradient))
+                if length < 1:  # so short a step cannot overshoot: it is the older chains that misled
+                    return sample
+            self.radius = max(0.4 * length, 0.3)
+        raise self.failure(base)
+
+    @property
+    def rough_sweeps(self) -> float:
+        return max(self.rough_size * self.mean_time, 20 * self.time) + 2.5 * CHAINS * self.time
+
+    @property
+    def may_go_on(self) -> bool:
+        affordable = self.spent + _FEWEST_EFFECTIVE * self.time < self.budget
+        patient = len(self.setbacks) < _MOST_SETBACKS and self.stalls < _MOST_STALLS
+        return affordable and patient and self.rounds < _MOST_ROUNDS
+
+    def stays(self, sample: Sample, found: Maximum) -> bool:
+        """Whether the decays are near enough for their terms to be linear. One that leans on 0 stays there."""
+        decays = self.free & self.specification.decays
+        change = found.step[decays] / self.specification.slopes(sample.params)[decays]
+        self.free[np.flatnonzero(decays)[(sample.params[decays] == 0) & (change < 0)]] = False
+        return bool(np.all((np.abs(change) < 0.15) & (sample.params[decays] + change >= 0)))
+
+    def errors(self, found: Maximum) -> Array:
+        """The Monte Carlo errors, in standard errors."""
+        return found.mcse[self.free] / np.sqrt(np.diag(found.covariance)[self.free])
+
+    def shortfall(self, sample: Sample, found: Maximum) -> float:
+        """By what factor the sample should be longer."""
+        return max(
+            (self.errors(found).max() / self.precision) ** 2,
+            _FEWEST_EFFECTIVE / sample.free.sizes[self.free].min(),
+            10 * self.free.sum() * self.mean_time / sample.free.sweeps,  # for the inverse of the covariance
+            _FEWEST_STEPS / (sample.free.sweeps * self.sweep),
+            1.5 * (r_hat(sample.free.draws)[self.free].max() > 1.07),
+        )
+
+    def run(self, monitor: Monitor) -> Estimate:
+        sample = self.first_sample()
+        while True:
+            distance, noise = self.distance(sample)
+            state = self.specification.estimate(sample.params, self.free, METHOD, self.seed, converged=False)
+            monitor(f"MCMC round {self.rounds}", float(np.sqrt(distance)), state)
+            found = sample.maximum(self.basis) if distance < 0.3 + min(1.5 * noise, 0.7) else None
+            if found is None or not self.stays(sample, found):
+                self.stalls += distance < 1 and np.linalg.eigvalsh(self.newton(sample)[1])[0] < 1e-3
+                # Steps that keep ending near the maximum are mostly noise, so they are shortened to average it.
+                self.near = self.near + 1 if distance < 1.2 else 0
+                self.rough_size = min(self.rough_size * (1.3 if self.near > 1 else 1.0), 5000)
+                sample = self.next_sample(sample)
+            elif (shortfall := self.shortfall(sample, found)) <= 1:
+                return self.result(sample, found)
+            elif self.spent > self.budget or self.rounds > _MOST_ROUNDS:
+                raise self.failure(sample)
+            elif not self.extend(sample, sample.free.sweeps * float(np.clip(1.1 * shortfall - 1, 0.2, 2.5))):
+                sample = self.next_sample(sample)
 
     def failure(self, sample: Sample | None) -> ConvergenceError:
         specification = self.specification
-        if sample is None or len(self.runaways) > 2:
-            symptom = "wherever simulated networks come near the data, they go on to fill with ties"
-            return degeneracy(specification, np.mean(self.runaways, axis=0), symptom)
+        if sample is None or len(self.setbacks) > 3:
+            symptom = (
+                "wherever simulated networks come near the data, they go on to fill with ties or to empty"
+            )
+            return degeneracy(specification, np.mean(self.setbacks, axis=0), symptom)
         values, vectors = np.linalg.eigh(self.newton(sample)[2])
         weight = np.abs(self.basis @ vectors[:, 0]) * np.sqrt(np.diag(self.start.information))
         if values[0] < 0.02:
+            culprits = weight > 0.2 * weight.max()
             return ConvergenceError(
-                f"No finite estimate was found: together, {specification.named(weight > 0.2 * weight.max())} are at "
-                "or near the end of their range in these data. Drop one of them, or fix it with offset()."
+                f"No finite estimate was found: in these data, {specification.named(culprits)} are jointly at "
+                "or near the end of their range. Drop one of them, or fix it with offset().",
+                culprits=specification.chosen(culprits),
             )
         if (decays := self.free & specification.decays).any() and self.time < 200:
             return unsettled_decay(specification, decays)
-        symptom = "the chains do not settle on networks like the data"
-        return degeneracy(specification, sample.free.times * np.where(sample.params > 0, 2, 1), symptom)
+        weights = specification.weights(sample.params) * self.free
+        blame = np.maximum(weights, -weights / 2) * sample.free.draws.std(axis=(0, 1))
+        advice = " To let the chains run longer, fit again with a smaller precision= and start=error.last."
+        return degeneracy(specification, blame, "the chains mix too slowly to settle", advice)
 
-    def shortfall(self, sample: Sample, found: Maximum, precision: float) -> float:
-        """By what factor the sample should be longer."""
-        errors = found.mcse[self.free] / np.sqrt(np.diag(found.covariance)[self.free])
-        sizes, unmixed = sample.free.sizes[self.free], r_hat(sample.free.draws)[self.free].max() > 1.05
-        wanted = max(100, 8 * len(sizes))
-        return max(
-            (errors.max() / precision) ** 2,
-            wanted / sizes.min(),
-            _FEWEST_STEPS / sample.free.steps,
-            1.5 * unmixed,
+    def result(self, sample: Sample, found: Maximum) -> Estimate:
+        specification, free, count = self.specification, self.free, self.specification.count
+        params = sample.params + self.change(sample.params, found.step)
+        slopes, errors = np.where(free, specification.slopes(params), 1.0), self.errors(found)
+        sizes, ratios = sample.free.sizes, r_hat(sample.free.draws)
+        notes = [
+            f"{CHAINS} chains: smallest effective size {sizes[free].min():.0f}, largest R-hat "
+            f"{ratios[free].max():.3f}, Monte Carlo error at most {errors.max():.3f} standard errors."
+        ]
+        if (held := self.start.free & ~free).any():
+            notes.append(
+                f"{specification.named(held)} is at its lower bound of 0, and has no standard error."
+            )
+        if specification.has_missing:
+            notes.append("The likelihood is that of the observed ties, with the others missing at random.")
+        extras = {
+            "trace": (sample.free.draws - sample.target)[..., :count],
+            "ess": sizes[:count],
+            "rhat": ratios[:count],
+            "sweeps": np.array([sample.free.time if self.mode == INFORMED else 16.0]),
+        }
+        covariance = found.covariance * (1 + np.mean(errors**2)) / np.outer(slopes, slopes)
+        mcse = found.mcse / np.abs(slopes)
+        return specification.estimate(
+            params, free, METHOD, self.seed, notes, covariance=covariance, mcse=mcse, extras=extras
         )
-
-    def run(self, precision: float, monitor: Monitor) -> tuple[Sample, Maximum]:
-        specification, params = self.specification, self.start.params
-        sweep = self.runner.steps(self.mode, self.runner.observed_moving)
-        budget = max(6e7, 15_000 * sweep) * max(1, (0.07 / precision) ** 2, self.rough_size / 100)
-        base: Sample | None = None
-        sample: Sample | None = None
-        step, length, sweeps, retreats, stalled = np.zeros(len(params)), 0.0, 0.0, 0, 0
-        while (
-            self.runs < _MOST_ROUNDS
-            and self.steps < budget
-            and len(self.runaways) < _MOST_RUNAWAYS
-            and stalled < 6
-        ):
-            if sample is None:
-                sample = Sample(self.runner, params, self.mode, base, self.time)
-                sweeps = self.time * (2.5 + self.rough_size / CHAINS)
-            try:
-                self.extend(sample, min(sweeps, budget / 2 / CHAINS / sweep))
-                failed = self.overshot(base, step, sample) if base else retreats < 3 and self.lost(sample)
-            except RunawayError as runaway:
-                self.runaways.append(specification.weights(params).clip(-1e3, 1e3) * runaway.args[0])
-                failed = True
-            if failed and base is None:
-                retreats += 1
-                blend = 0.7 if retreats == 1 else 0.5 if retreats == 2 else 0.0
-                params, sample = params.copy(), None
-                params[self.free] = blend * params[self.free] + (1 - blend) * self.start.anchor[self.free]
-                continue
-            if failed:
-                self.radius = 0.4 * length
-            else:
-                distance, noise = self.distance(sample)
-                state = specification.estimate(params, self.free, METHOD, self.seed, converged=False)
-                monitor(f"MCMC round {self.runs}", float(np.sqrt(distance)), state)
-                found = sample.maximum(self.basis) if distance < 0.3 + min(1.5 * noise, 0.7) else None
-                if found and self.stays(sample, found):
-                    if (shortfall := self.shortfall(sample, found, precision)) <= 1:
-                        return sample, found
-                    sweeps = sample.free.sweeps * float(np.clip(1.1 * shortfall - 1, 0.2, 2.0))
-                    continue
-                stalled += np.linalg.eigvalsh(self.newton(sample)[1])[0] < 1e-3 and distance < 1
-                if base and length > 0.7 * self.radius and sample.gradient @ step > 0:
-                    self.radius *= 1.5 if self.runaways else 2.0
-                # A sample that is near the maximum within its noise must be larger to say more.
-                if distance < 2 * noise + 0.3:
-                    self.rough_size = min(int(1.3 * self.rough_size), 2000)
-                base = sample
-            assert base is not None
-            step, length = self.step(base)
-            params, sample = base.params + self.change(base.params, step), None
-            check_decays(specification, params)
-        raise self.failure(base)
-
-    def stays(self, sample: Sample, found: Maximum) -> bool:
-        """Whether the decays are near enough for their terms to be linear. One that leans on 0 is held there."""
-        decays = self.free & self.specification.decays
-        change = found.step[decays] / self.specification.slopes(sample.params)[decays]
-        leaning = (sample.params[decays] == 0) & (change < 0)
-        self.free[np.flatnonzero(decays)[leaning]] = False
-        return bool(np.all((np.abs(change) < 0.15) & (sample.params[decays] + change >= 0)))
-
-
-def maximum_likelihood(
-    runner: Runner,
-    start: Array,
-    chosen: Mask,
-    precision: float,
-    seed: int,
-    workers: Workers,
-    monitor: Monitor,
-    mode: int,
-) -> Estimate:
-    """`start` has the decays and the user's `chosen` values; the others start at the MPLE."""
-    specification = runner.specification
-    monitor("pseudo-likelihood")
-    search = _Search(runner, _starting_point(runner, start, chosen), mode, seed, workers)
-    if not search.free.any():
-        empty = np.zeros((len(start),) * 2)
-        return specification.estimate(search.start.params, search.free, METHOD, seed, covariance=empty)
-    sample, found = search.run(precision, monitor)
-    params, free, count = (
-        sample.params + search.change(sample.params, found.step),
-        search.free,
-        specification.count,
-    )
-    slopes = np.where(free, specification.slopes(params), 1.0)
-    errors = found.mcse[free] / np.sqrt(np.diag(found.covariance)[free])
-    sizes, ratios = sample.free.sizes, r_hat(sample.free.draws)
-    notes = [
-        f"{CHAINS} chains: smallest effective size {sizes[free].min():.0f}, largest R-hat {ratios[free].max():.3f}, "
-        f"Monte Carlo error at most {errors.max():.3f} standard errors."
-    ]
-    if (held := search.start.free & ~free).any():
-        notes.append(f"{specification.named(held)} is at its lower bound of 0, and has no standard error.")
-    if specification.has_missing:
-        notes.append("The likelihood is that of the observed ties, with the others missing at random.")
-    extras = {
-        "trace": (sample.free.draws - sample.target)[..., :count],
-        "ess": sizes[:count],
-        "rhat": ratios[:count],
-        "sweeps": np.array([sample.free.time if mode == INFORMED else 16.0]),
-    }
-    covariance = found.covariance * (1 + np.mean(errors**2)) / np.outer(slopes, slopes)
-    return specification.estimate(
-        params,
-        free,
-        METHOD,
-        seed,
-        notes,
-        covariance=covariance,
-        mcse=found.mcse / np.abs(slopes),
-        extras=extras,
-    )

@@ -118,7 +118,8 @@ def _maximum(design: Design, start: Array, free: Mask, basis: Array, tolerance: 
         direction = (basis @ vectors[:, 0])[free] / np.linalg.norm(basis[free], axis=1)
         raise SeparationError(
             f"No finite estimate exists: {specification.named(_involved(direction, free))} together predict some "
-            "ties or non-ties perfectly. Drop one of them, or merge sparse levels or choose another base level."
+            "ties or non-ties perfectly. Drop one of them, or merge sparse levels or choose another base level.",
+            culprits=specification.chosen(_involved(direction, free)),
         )
     value = last.value[0] + last.gradient[0] @ np.linalg.solve(last.information[0], last.gradient[0]) / 2
     return Regression(start + basis @ point[0], free, basis @ (vectors / np.sqrt(values)), value, design)
@@ -197,7 +198,8 @@ def maximum_pseudolikelihood(runner: Runner, start: Array) -> tuple[Array, Regre
 
 def unsettled_decay(specification: Specification, decays: Mask) -> ConvergenceError:
     return ConvergenceError(
-        f"These data do not determine {specification.named(decays)}. Fix it, as in gwesp(0.5, fixed=TRUE)."
+        f"These data do not determine {specification.named(decays)}. Fix it, as in gwesp(0.5, fixed=TRUE).",
+        culprits=specification.chosen(decays),
     )
 
 

@@ -24,11 +24,10 @@ class Chains:
     ) -> None:
         self.runner, self.states, self.time = runner, states, time
         self._task = Task(
-            params, (), runner.observed_moving, 0, 0, max(time / 4, 0.5), mode=mode, guarded=True
+            params, (), runner.observed_moving, 0, 0, max(time / 12, 0.5), mode=mode, guarded=True
         )
         self._all = np.zeros((CHAINS, 0, len(params)))
         self.draws, self.times = self._all, np.zeros(len(params))
-        self.steps = 0.0
 
     def extend(self, workers: Workers, sweeps: float, key: int) -> None:
         """Run each chain for so many more sweeps."""
@@ -39,7 +38,6 @@ class Chains:
         tasks = [replace(task, state=state, key=key + k) for k, state in enumerate(self.states)]
         runs = list(self.runner.map(workers, Runner.run, tasks))
         self.states = [run.state for run in runs]
-        self.steps += CHAINS * task.draws * task.gap * self.runner.steps(task.mode, task.moving)
         self._all = np.concatenate([self._all, [run.statistics for run in runs]], axis=1)
         self.draws = self._all[:, min(int(2.5 * self.time / task.gap), self._all.shape[1] // 3) :]
         self.times = autocorrelation_time(self.draws)
@@ -47,7 +45,8 @@ class Chains:
 
     @property
     def sweeps(self) -> float:
-        return self.draws.shape[1] * self._task.gap
+        """The length of the sample, over all chains."""
+        return CHAINS * self.draws.shape[1] * self._task.gap
 
     @property
     def sizes(self) -> Array:
@@ -113,6 +112,14 @@ class Sample:
         origin = np.zeros(basis.shape[1])
         free, given = self._centred(basis)
         return _tilted(free, origin)[2], _tilted(given, origin)[2]
+
+    def mean_time(self, basis: Array) -> float:
+        """The autocorrelation time in sweeps, averaged over uncorrelated combinations of the statistics.
+
+        Usually all the statistics share a few slow combinations, so this is far below their own times.
+        """
+        white = self._centred(basis)[0] @ whitener(self.covariances(basis)[0])
+        return float(autocorrelation_time(white).mean()) * self.free.sweeps / (CHAINS * white.shape[1])
 
     def maximum(self, basis: Array) -> Maximum | None:
         """Maximise log mean exp(step . given) - log mean exp(step . free); None if that needs extrapolation."""

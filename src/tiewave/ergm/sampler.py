@@ -1,8 +1,8 @@
 """The Markov chain on one block.
 
 A step is one of two moves, each reversible by itself. A *listed* pair (a tie of the previous wave, say) is
-drawn from its conditional distribution. Otherwise Metropolis-Hastings proposes to remove a random tie or, as
-often, to add one: by closing a two-path, by returning a tie, or between two classes of actors drawn in
+drawn from its conditional distribution. Otherwise Metropolis-Hastings proposes to remove a random tie or to
+add one: by closing a two-path, by returning a tie, or between two classes of actors drawn in
 proportion to the dyad-independent part of the model.
 """
 
@@ -11,13 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from tiewave.ergm.state import HELD, LISTED, Network, clear, find_change, has, status, toggle
+from tiewave.ergm.state import (
+    HELD,
+    LISTED,
+    Network,
+    Side,
+    clear,
+    few_words,
+    find_change,
+    has,
+    lowest_bit,
+    status,
+    toggle,
+)
 from tiewave.kernels.compiling import inline, kernel, subroutine
 from tiewave.kernels.graph import Row, append
 from tiewave.kernels.memory import Ints, Reals, Record, Table
 from tiewave.kernels.streams import Stream, below, restart, uniform
 
 INFORMED, GIBBS, IMPUTING = 0, 1, 2
+_ADDITIONS = 2.0  # proposals to add a tie, for each to remove one
 _UNIFORM_SHARE = 0.1  # keeps every pair within reach, whatever the model says of it
 
 
@@ -192,18 +205,18 @@ def propose(chain: Chain) -> tuple[int, int]:
     if draw < chain.closing_share + chain.returning_share:
         if anchors == 0:
             return -1, -1
-        pick = below(stream, 2 * anchors)
-        turn = pick & 1 if network.undirected else 0
-        h, j = chain.ends[turn][pick >> 1], chain.ends[1 - turn][pick >> 1]
-        if pick >> 1 < chain.listed and not has(network.outgoing, h, j):
+        # A tie, the end of it to start from, and the direction in which to go on from the other end.
+        pick = below(stream, 4 * anchors)
+        slot, turn = pick >> 2, pick & 1
+        if slot < chain.listed and not has(network.outgoing, chain.ends[0][slot], chain.ends[1][slot]):
             return -1, -1
         if draw < chain.closing_share:
-            onward = network.outgoing.rows[j]
+            onward = (network.incoming if pick & 2 else network.outgoing).rows[chain.ends[1 - turn][slot]]
             if onward.size == 0:
                 return -1, -1
-            i, j = h, onward[below(stream, onward.size)]
+            i, j = chain.ends[turn][slot], onward[below(stream, onward.size)]
         else:
-            i, j = j, h
+            i, j = chain.ends[1][slot], chain.ends[0][slot]
     else:
         spot = uniform(stream) * classes.count * classes.count
         cell = int(spot)
@@ -216,6 +229,23 @@ def propose(chain: Chain) -> tuple[int, int]:
     return i, j
 
 
+@subroutine
+def _two_paths(one: Side, i: int, two: Side, j: int) -> float:
+    """Over the common neighbours of i and j on these sides, the summed chances of going on to j."""
+    total, words = 0.0, one.words
+    if few_words(one, i):
+        for k in range(words):
+            word = one.bits[i * words + k] & two.bits[j * words + k]
+            while word:
+                total += 1.0 / two.back[64 * k + lowest_bit(word)].size
+                word &= word - 1
+        return total
+    for h in one.rows[i]:
+        if has(two, j, h):
+            total += 1.0 / two.back[h].size
+    return total
+
+
 @inline
 def proposal_chance(chain: Chain, i: int, j: int, anchors: int) -> float:
     """The chance that `propose` gives this untied pair, when `ends` has `anchors` entries."""
@@ -226,9 +256,13 @@ def proposal_chance(chain: Chain, i: int, j: int, anchors: int) -> float:
         chance += classes.chance[b * classes.count + a]
     local = 0.0
     if chain.closing_share > 0:
-        for h in network.outgoing.rows[i]:
-            if has(network.incoming, j, h):
-                local += chain.closing_share / network.outgoing.rows[h].size
+        outgoing, incoming = network.outgoing, network.incoming
+        if network.undirected:
+            local = chain.closing_share * _two_paths(outgoing, i, outgoing, j)
+        else:
+            local = _two_paths(outgoing, i, outgoing, j) + _two_paths(outgoing, i, incoming, j)
+            local += _two_paths(incoming, i, outgoing, j) + _two_paths(incoming, i, incoming, j)
+            local *= chain.closing_share / 4
     if chain.returning_share > 0 and has(network.outgoing, j, i):
         local += chain.returning_share
     return (1.0 - chain.closing_share - chain.returning_share) * chance + local / max(anchors, 1)
@@ -252,7 +286,7 @@ def _step(chain: Chain) -> None:
     elif draw < chain.listed_share:
         slot = below(stream, chain.listed)
         i, j = senders[slot], receivers[slot]
-    elif 2.0 * draw < 1.0 + chain.listed_share:
+    elif draw < chain.listed_share + (1.0 - chain.listed_share) / (1.0 + _ADDITIONS):
         if senders.size == chain.static:
             return
         slot = chain.static + below(stream, senders.size - chain.static)
@@ -273,7 +307,7 @@ def _step(chain: Chain) -> None:
     else:
         # The Hastings ratio for removing the tie; that for adding it is the inverse.
         anchors = senders.size - present
-        ratio = against * (anchors - chain.static + 1) * proposal_chance(chain, i, j, anchors)
+        ratio = against * _ADDITIONS * (anchors - chain.static + 1) * proposal_chance(chain, i, j, anchors)
         draw = uniform(stream)
         wanted = draw >= ratio if present else draw * ratio < 1.0
     if wanted:

@@ -176,4 +176,5 @@ def block_moments(
     )
     count = specification.count
     information = (covariance - unknown)[:, :count, :count]
-    return Moments((mean - observed)[:, :count], information, information)
+    positions = np.tile(np.arange(count), (len(information), 1))
+    return Moments(positions, nsim, (mean - observed)[:, :count], *[information] * 4)

@@ -77,8 +77,11 @@ class Specification:
     def has_missing(self) -> bool:
         return any(len(block.missing) for block in self.blocks)
 
-    def named(self, chosen: Mask) -> str:
-        return listing(label for label, wanted in zip(self.labels, chosen, strict=True) if wanted)
+    def chosen(self, mask: Mask) -> tuple[str, ...]:
+        return tuple(label for label, wanted in zip(self.labels, mask, strict=True) if wanted)
+
+    def named(self, mask: Mask) -> str:
+        return listing(self.chosen(mask))
 
     def padded(self, params: Array) -> Array:
         """The user's parameters, with those of the bounds."""

@@ -60,6 +60,7 @@ class Leg(Record):
     own: Side
     other: Side
     ties: Side
+    opposite: Side  # of `other`
     flipped: bool
 
 
@@ -125,6 +126,17 @@ def _ones(_: Any, word: Any) -> Any:
 
 
 @inline
+def lowest_bit(word: int) -> int:
+    return _ones((word & -word) - 1)
+
+
+@inline
+def few_words(side: Side, i: int) -> bool:
+    """Whether going through an actor's bits is faster than going through its neighbours."""
+    return 0 < side.words <= 4 + 2 * side.rows[i].size
+
+
+@inline
 def lookup(cells: Cells, i: int, j: int) -> float:
     if cells.stride:
         return cells.values[i * cells.stride + j]
@@ -168,7 +180,7 @@ def has(side: Side, i: int, j: int) -> bool:
 def common(one: Side, i: int, two: Side, j: int) -> int:
     """The number of neighbours of i on one side that are neighbours of j on the other."""
     count, words = 0, one.words
-    if 0 < words <= 4 + 2 * one.rows[i].size:
+    if few_words(one, i):
         for k in range(words):
             count += _ones(one.bits[i * words + k] & two.bits[j * words + k])
         return count

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tiewave.ergm.state import Term, add_step, common, has
+from tiewave.ergm.state import Term, add_step, common, few_words, has, lowest_bit
 from tiewave.ergm.terms.arguments import choice, flag, real, wholes, written
 from tiewave.ergm.terms.context import Context
 from tiewave.ergm.terms.degrees import geometric
@@ -33,7 +33,15 @@ def _partners(term: Term, i: int, j: int) -> None:
         return
     for leg in term.legs:
         u, v = (j, i) if leg.flipped else (i, j)
-        for h in leg.other.back[v]:
+        if term.untied == 0 and few_words(leg.opposite, v):
+            words = leg.ties.words
+            for k in range(words):
+                word = leg.ties.bits[u * words + k] & leg.opposite.bits[v * words + k]
+                while word:
+                    add_step(term, 0, common(leg.own, u, leg.other, 64 * k + lowest_bit(word)), term.tied)
+                    word &= word - 1
+            continue
+        for h in leg.opposite.rows[v]:
             weight = term.tied if has(leg.ties, u, h) else term.untied
             if weight != 0 and h != u:
                 add_step(term, 0, common(leg.own, u, leg.other, h), weight)
