@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -25,7 +26,7 @@ from tiewave.saom.simulator import expected_steps
 
 _PURPOSE = 52  # keeps these random streams apart from those of the starting values
 _FEWEST_CHAINS = 4  # over all periods, so that a single period can use several workers too
-_WORK_PER_TASK = 200_000
+_WORK_PER_TASK, _CHEAP_WORK, _MOST_CHEAP_PATHS = 200_000, 250_000, 4000
 _BOUND: WeakKeyDictionary[Period, dict[bool, Chain]] = WeakKeyDictionary()
 
 
@@ -75,48 +76,63 @@ def require_support(problem: Problem) -> None:
 
 
 @contextmanager
-def _borrowed(problem: Problem, number: int, wary: bool) -> Iterator[Chain]:
+def loaded(
+    problem: Problem, number: int, state: State, room: int, cancelled: NDArray[np.uint8]
+) -> Iterator[Chain]:
+    """A period's chain in this state, with room for this many more steps, for the use of one thread."""
     with SHELF.borrow(problem, number, Mode()) as period:
         chains = _BOUND.setdefault(period, {})
-        if wary not in chains:
-            chains[wary] = bind_chain(problem, problem.periods[number], period, wary)
-        chains[wary].period = period
-        try:
-            yield chains[wary]
-        finally:
-            chains[wary].period = None  # type: ignore[assignment]  # or the period would keep itself alive
-
-
-def run_piece(problem: Problem, piece: Piece, cancelled: NDArray[np.uint8]) -> tuple[State, Outcome]:
-    state, count = piece.state, len(piece.theta)
-    with _borrowed(problem, piece.number, state.wary) as chain:
-        room = chain.first + len(state.path) + piece.room
-        path, unknown = np.zeros(room, STEP), state.unknown.copy()
+        if state.wary not in chains:
+            chains[state.wary] = bind_chain(problem, problem.periods[number], period, state.wary)
+        chain: Any = chains[state.wary]
+        chain.room = room = chain.first + len(state.path) + room
+        path = np.zeros(room, STEP)
         path[: len(state.path)] = state.path
-        chain.path, chain.length = path.view(np.int64), len(state.path)  # type: ignore[assignment]
-        chain.unknown, chain.unknowns = unknown.view(np.int64), len(unknown)  # type: ignore[assignment]
-        chain.steps, chain.room = np.zeros(room, STEP).view(np.int64), room  # type: ignore[assignment]
+        chain.path, chain.length = path.view(np.int64), len(state.path)
+        chain.unknown, chain.unknowns = state.unknown.copy().view(np.int64), len(state.unknown)
+        chain.steps = np.zeros(room, STEP).view(np.int64)
         chain.passed, chain.touched = np.zeros((2, room), np.int32)
-        chain.cancelled, chain.extent = cancelled, np.zeros(count)
-        run = Run(theta=piece.theta, key=piece.key, index=piece.index, sweeps=piece.sweeps)
-        run.scores, run.information = np.zeros((piece.sweeps + 1, count)), np.zeros((count, count))
-        run_sweeps(chain, run)
-        status, length, extent = chain.status, chain.length, np.sqrt(chain.extent)
-    if status == OUT_OF_ROOM:
-        return run_piece(problem, replace(piece, room=2 * room), cancelled)
-    if status == MISJUDGED and not state.wary:
-        return run_piece(problem, replace(piece, state=replace(state, wary=True)), cancelled)
-    if status in (IMPOSSIBLE, MISJUDGED):
+        chain.period, chain.cancelled, chain.later = period, cancelled, 0
+        chain.extent = np.zeros(period.parameters)
+        try:
+            yield chain
+        finally:
+            chain.period = None  # or the period would keep itself alive
+
+
+def state_of(chain: Any, wary: bool) -> State:
+    return State(chain.path.view(STEP)[: chain.length].copy(), chain.unknown.view(STEP).copy(), wary)
+
+
+def new_run(theta: Array, key: int, index: int, sweeps: int) -> Run:
+    scores, information = np.zeros((sweeps + 1, len(theta))), np.zeros((len(theta), len(theta)))
+    return Run(theta=theta, key=key, index=index, sweeps=sweeps, scores=scores, information=information)
+
+
+def must_repeat(status: int, wary: bool, number: int) -> bool:
+    """Whether a run that ended so must be made again, with more room or warily."""
+    if status == IMPOSSIBLE or (status == MISJUDGED and wary):
         raise ModelError(
-            f"The changes of period {piece.number + 1} have no probability under these parameters. Check that no "
+            f"The changes of period {number + 1} have no probability under these parameters. Check that no "
             "rate is zero, that change statistics are finite, and that max_degree leaves room for them."
         )
+    return status in (OUT_OF_ROOM, MISJUDGED)
+
+
+def _run_piece(problem: Problem, piece: Piece, cancelled: NDArray[np.uint8]) -> tuple[State, Outcome]:
+    run, wary = new_run(piece.theta, piece.key, piece.index, piece.sweeps), piece.state.wary
+    with loaded(problem, piece.number, piece.state, piece.room, cancelled) as chain:
+        run_sweeps(chain, run)
+        status, state, extent = chain.status, state_of(chain, wary), np.sqrt(chain.extent)
+    if must_repeat(status, wary, piece.number):
+        state = replace(piece.state, wary=wary or status == MISJUDGED)
+        return _run_piece(problem, replace(piece, state=state, room=2 * piece.room), cancelled)
     information = run.information + run.information.T - np.diag(np.diag(run.information))
-    return State(path[:length].copy(), unknown, state.wary), Outcome(run.scores[1:], information, extent)
+    return state, Outcome(run.scores[1:], information, extent)
 
 
 def _run_pieces(task: tuple[Problem, list[Piece], NDArray[np.uint8]]) -> list[tuple[State, Outcome]]:
-    return [run_piece(task[0], piece, task[2]) for piece in task[1]]
+    return [_run_piece(task[0], piece, task[2]) for piece in task[1]]
 
 
 class Chains:
@@ -136,6 +152,10 @@ class Chains:
         """Roughly the cost of one sweep of each period, in units of a few micro-steps."""
         steps = expected_steps(self.problem, params)
         return steps * (1 + steps / 300)
+
+    def cheap_size(self, params: Array) -> int:
+        """Paths per period that cost too little to do without, however precise fewer would be."""
+        return int(min(_CHEAP_WORK / self.work(params).sum(), _MOST_CHEAP_PATHS))
 
     def _advance(self, params: Array, sweeps: int) -> list[Outcome]:
         problem, cancelled = self.problem, np.zeros(1, np.uint8)

@@ -107,7 +107,7 @@ def weigh_detour(chain: Chain, flipped: int, closes: int) -> float:
 
 @routine
 def take_detour(chain: Chain, closes: bool, removed: int) -> None:
-    """Accept the detour just weighed, which ends in a new closing step, or where `removed` was, or neither."""
+    """Accept the detour just weighed, which ends in a new closing step, at `removed`, or in neither."""
     for k in range(chain.touches):
         step = chain.steps[chain.touched[k]]
         step.intensity = step.trial

@@ -1,6 +1,7 @@
 """What the two waves of a period say about its path, and a first path that agrees with them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from tiewave.inference.estimate import Array
 from tiewave.saom.likelihood.records import PRESENCE, Step
 from tiewave.saom.periods import PeriodData, among, joined, without
 from tiewave.saom.problem import Problem
-from tiewave.saom.variables import Pairs, pairs_of
+from tiewave.saom.variables import NetworkVariable, Pairs, pairs_of
 
 Steps = NDArray[np.void]
 STEP = np.dtype(
@@ -37,8 +38,8 @@ class Ends:
     prior: Array  # of an unknown start: the observed distribution at that wave
 
 
-def new_steps(variable: int, actors: object, alters: object, changes: object, times: object = 0.0) -> Steps:
-    steps = np.zeros(np.shape(actors), STEP)  # type: ignore[arg-type]
+def new_steps(variable: int, actors: Any, alters: Any, changes: Any, times: Any = 0.0) -> Steps:
+    steps = np.zeros(np.shape(actors), STEP)
     steps["variable"], steps["actor"], steps["alter"] = variable, actors, alters
     steps["change"], steps["time"] = changes, times
     return steps
@@ -52,11 +53,10 @@ def _last_joins(data: PeriodData) -> Array:
     return np.where(data.present_at_end, times, 1.0)
 
 
-def _settled_from(data: PeriodData, name: str, pairs: Pairs) -> Array:
-    """The same for pairs."""
-    network, joins = data.group.networks[name], _last_joins(data)
+def of_either(network: NetworkVariable, pairs: Pairs, by_actor: NDArray[Any]) -> NDArray[Any]:
+    """The larger value of each pair's two actors."""
     senders, receivers = np.divmod(pairs, network.shape[1])
-    return joins[senders] if network.kind == "two-mode" else np.maximum(joins[senders], joins[receivers])
+    return np.maximum(by_actor[senders], by_actor[senders if network.kind == "two-mode" else receivers])
 
 
 def ends_of(data: PeriodData, name: str) -> Ends:
@@ -70,7 +70,8 @@ def ends_of(data: PeriodData, name: str) -> Ends:
     missing = pairs_of(network.data.missing(data.wave))
     # A joiner's ties are those of the imputed start, so nothing that hangs on them is held against the model.
     unknown = without(missing, period.frozen)
-    unsettled = unknown[_settled_from(data, name, unknown) > 0]
+    moves = np.bincount([actor for _, actor in data.events], minlength=len(data.present_at_start))
+    unsettled = unknown[of_either(network, unknown, ~data.present_at_start | (moves > 1))]
     unobserved = joined(pairs_of(network.data.missing(data.wave + 1)), unsettled)
     unobserved = joined(unobserved, pairs_of(network.data.structural(data.wave + 1)))
     egos, alters = network.shape
@@ -87,7 +88,7 @@ def _network_path(
     def as_steps(pairs: Pairs, present: Pairs) -> Steps:
         steps = new_steps(number, *np.divmod(pairs, ends.shape[1]), 1 * np.isin(pairs, present))
         steps["change"] -= np.isin(pairs, period.start)
-        steps["time"] = _settled_from(data, name, pairs)
+        steps["time"] = of_either(network, pairs, _last_joins(data))
         return steps[(steps["actor"] < steps["alter"]) | (network.kind != "undirected")]
 
     observed = without(pairs_of(network.data.ties(data.wave + 1)), ends.open_ended)

@@ -1,7 +1,7 @@
 """Fitting by maximum likelihood: stochastic approximation on the complete-data score.
 
-Each round samples paths at the current parameters and takes a Newton step. Rounds near the solution are pooled,
-and grow until the measured Monte Carlo error is small.
+Each round samples paths at the current parameters and takes a Newton step. Rounds near the solution are
+pooled, and grow until the measured Monte Carlo error is small.
 """
 
 import math
@@ -24,13 +24,13 @@ from tiewave.saom.starting import starting_values
 
 # Monte Carlo errors to reach: of each estimate in standard errors, of the convergence ratio, and of each
 # standard error (a basic rate's may be less precise) as a share of itself.
-_ESTIMATE_ERROR, _RATIO_ERROR, _SE_ERROR, _RATE_SE_ERROR = 0.07, 0.18, 0.06, 0.10
+_ESTIMATE_ERROR, _RATIO_ERROR, _SE_ERROR, _RATE_SE_ERROR = 0.1, 0.2, 0.07, 0.15
 # Past this many paths per period, errors of up to `_TOLERATED` times those are accepted, and noted.
 _ENOUGH_PATHS, _MOST_PATHS, _TOLERATED = 12_000, 40_000, 3.0
 _FIRST_SIZE, _MOST_ROUNDS = 48, 70
 # Steps and standard errors are also measured by how much they can change an objective function or a log rate.
 _LARGEST_STEP, _LARGEST_RATE_STEP, _SETTLED_STEP, _FLAT = 2.0, 0.5, 0.25, 300.0
-_NEAR = 0.4  # standard errors: samples this close to the latest are pooled with it
+_NEAR, _FAR, _PULL = 0.35, 1.0, 0.12  # standard errors; see `keep_near`
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,18 +158,17 @@ class _Fitting:
             self.move(centre + reading.step)
             if (flat := reading.se * self.extent > _FLAT).any() and abs(reading.step / reading.se).max() < 1:
                 raise NoSolution("boundary", np.flatnonzero(flat))
-            if settled and balanced and reading.shortfall.max() <= allowed:
+            fewest = self.chains.cheap_size(self.params)
+            if settled and balanced and reading.shortfall.max() <= allowed and pool.size >= fewest:
                 return reading
             pushes = (pushes + 1) * (self.theta >= self.ceilings)
             if pushes.max() >= 3:
                 raise NoSolution("unbounded", np.flatnonzero(pushes >= 3))
             if self.paths >= _MOST_PATHS:
                 break
-            near = np.minimum(_NEAR * reading.se, 2 * _SETTLED_STEP / self.extent)
-            self.kept = [
-                (theta, sample) for theta, sample in self.kept if (abs(theta - self.theta) < near).all()
-            ]
-            size = min(self.next_size(reading, size), _MOST_PATHS - self.paths + _FIRST_SIZE)
+            needed = max(pool.size * reading.shortfall.max() ** 2, fewest)
+            self.keep_near(reading, needed)
+            size = min(self.next_size(reading, size, needed), _MOST_PATHS - self.paths + _FIRST_SIZE)
             burn_in = min(math.ceil(2 * pool.autocorrelation_time), 50)
         raise NoSolution("wandering", np.array([(reading.se * self.extent * reading.shortfall).argmax()]))
 
@@ -184,13 +183,21 @@ class _Fitting:
         lengths = abs(step) * self.extent / np.where(self.is_rate, _LARGEST_RATE_STEP, _LARGEST_STEP)
         self.theta = np.minimum(self.theta + step / max(lengths.max(), 1), self.ceilings)
 
-    def next_size(self, reading: _Reading, size: float) -> float:
+    def keep_near(self, reading: _Reading, needed: float) -> None:
+        """A sample stays in the pool if it was taken near the solution, or is too small to pull it far off."""
+
+        def is_near(theta: Array, sample: Sample) -> bool:
+            limit = np.clip(_PULL * needed / sample.size, _NEAR, _FAR) * reading.se
+            return bool((abs(theta - self.theta) < np.minimum(limit, _LARGEST_STEP / 2 / self.extent)).all())
+
+        self.kept = [entry for entry in self.kept if is_near(*entry)]
+
+    def next_size(self, reading: _Reading, size: float, needed: float) -> float:
         """Small while steps stand out from the noise; then growing, to end near the size that is needed."""
         have = sum(sample.size for _, sample in self.kept)
         if not have:
-            return size * (1.1 if (abs(reading.step) > 4 * reading.mcse).any() and reading.is_maximum else 2)
-        needed = reading.pool.size * reading.shortfall.max() ** 2
-        return max(min(1.05 * needed - have, 1.5 * have), 0.2 * have, _FIRST_SIZE)
+            return size * (1.1 if (abs(reading.step) > 3 * reading.mcse).any() else 2)
+        return max(min(1.05 * needed - have, 1.2 * have), 0.15 * have, _FIRST_SIZE)
 
     def estimate(self, reading: _Reading) -> Estimate:
         problem, free = self.problem, self.free

@@ -20,7 +20,17 @@ from tiewave.saom.engine.choice import draw_alter, draw_slot
 from tiewave.saom.engine.rates import draw_actor
 from tiewave.saom.engine.records import NO_CHANGE
 from tiewave.saom.likelihood.detour import take_detour
-from tiewave.saom.likelihood.records import END, FINISHED, HEAD, MISJUDGED, PRESENCE, STOPPED, Chain, Step
+from tiewave.saom.likelihood.records import (
+    END,
+    FINISHED,
+    HEAD,
+    LINKED,
+    MISJUDGED,
+    PRESENCE,
+    STOPPED,
+    Chain,
+    Step,
+)
 from tiewave.saom.likelihood.timeline import (
     apply,
     copy_step,
@@ -32,10 +42,11 @@ from tiewave.saom.likelihood.timeline import (
     rate_of,
     remove_step,
     total_rate,
+    value_of,
     variable_at,
 )
 
-_PULL_RATE = 2.0  # how often a later change is proposed for an earlier time, per change and period
+_PULL_RATE = 3.0  # how often a later change is proposed for an earlier time, per change and period
 _LARGEST_FACTOR = 100.0
 _EVERYTHING = 1e300
 
@@ -156,6 +167,11 @@ def _pair(chain: Chain, made: bool, odds: float) -> bool:
         apply(chain, flip, -1)
     if not uniform(stream) < ratio:
         return made
+    alters_end = chain.later != 0 and not closes and partner == END and horizon == 1
+    if alters_end and not call_real(
+        chain.carry_over, chain.later, flip, -flip.change if made else flip.change
+    ):
+        return made
     take_detour(chain, closes, partner)
     return not made
 
@@ -175,7 +191,7 @@ def _shift_horizon(chain: Chain, skipped: int) -> float:
 
 @inline
 def _earlier_over_later(ahead: float, gain: float) -> float:
-    """The Hastings ratio of a pull, with the screenings of both directions divided out; but for the detour."""
+    """The Hastings ratio of a pull, but for the detour, with both screenings divided out."""
     return max(gain / ahead, 1.0) * min(ahead, 1.0)
 
 
@@ -251,30 +267,42 @@ def _propose(chain: Chain, share: float) -> bool:
 
 
 @inline
-def _move_start(chain: Chain, cell: Step) -> None:
+def _move_start(chain: Chain, cell: Step, change: int, odds: float) -> bool:
     """The pair kernel at time 0, where the first of the two changes is another value to start from."""
-    flip, stream, track = chain.flip, chain.period.stream, chain.tracks[cell.variable]
-    choice = track.variable.choice
-    if choice.is_network:
-        value = int(has_tie(choice.graph, cell.actor, cell.alter))
-        change = 1 - 2 * value
-    else:
-        value, change = choice.levels[cell.actor], 1 - 2 * below(stream, 2)
-        if not 0 <= value + change <= choice.highest:
-            return
-    made = uniform(stream) < 0.5  # whether the present value counts as the flipped one
-    sign = -1 if made else 1
-    odds = track.prior[value + change] / track.prior[value]
+    flip = chain.flip
+    made = uniform(chain.period.stream) < 0.5  # whether the present value counts as the flipped one
     copy_step(flip, cell)
-    flip.change = sign * change
+    flip.change = -change if made else change
     if made:
         apply(chain, flip, -1)
-    call(chain.weigh, choice, flip.actor)
+    call(chain.weigh, chain.tracks[cell.variable].variable.choice, flip.actor)
     _look_ahead(chain)
     now_made = _pair(chain, made, 1 / odds if made else odds)
     if now_made:
         apply(chain, flip, 1)
     cell.change += change * (now_made != made)
+    return now_made != made
+
+
+@inline
+def _propose_start(chain: Chain, cell: Step) -> None:
+    track, value = chain.tracks[cell.variable], value_of(chain, cell)
+    choice = track.variable.choice
+    change = 1 - 2 * (value if choice.is_network else below(chain.period.stream, 2))
+    if choice.is_network or 0 <= value + change <= choice.highest:
+        _move_start(chain, cell, change, track.prior[value + change] / track.prior[value])
+
+
+def carry_over(chain: Chain, ended: Step, change: int) -> float:
+    """1 if this period, which stands at its start, accepts a change to the end of the one before."""
+    actor, alter = ended.actor, ended.alter
+    if chain.tracks[ended.variable].undirected:
+        actor, alter = min(actor, alter), max(actor, alter)
+    for k in range(chain.unknowns):
+        cell = chain.unknown[k]
+        if (cell.variable, cell.actor, cell.alter, cell.link) == (ended.variable, actor, alter, LINKED):
+            return 1.0 if chain.status == FINISHED and _move_start(chain, cell, change, 1.0) else 0.0
+    return 1.0
 
 
 @inline
@@ -310,8 +338,8 @@ def sweep(chain: Chain) -> None:
     go_to_start(chain)
     chain.length = 0
     for k in range(chain.unknowns):
-        if chain.status == FINISHED and not chain.cancelled[0]:
-            _move_start(chain, chain.unknown[k])
+        if chain.status == FINISHED and not chain.cancelled[0] and chain.unknown[k].link != LINKED:
+            _propose_start(chain, chain.unknown[k])
     while chain.status == FINISHED:
         if chain.cancelled[0]:
             chain.status = STOPPED

@@ -9,7 +9,7 @@ from tiewave.saom.specification import Factor
 
 @dataclass
 class Dependence:
-    """See `Reach`. A link is (network, whether the reached actor sends the tie, whether it is to the alter)."""
+    """See `Reach`. A link is (network, sends, at_alter), as in `Link`."""
 
     everywhere: bool = False
     own: bool = False
@@ -22,7 +22,7 @@ def _network(factor: Factor, side: str) -> str:
 
 
 def _links(problem: Problem, factor: Factor, changed: str) -> set[tuple[str, bool, bool]] | None:
-    """How the ego must be tied to a changed cell to notice it, if the cell is not its own. None: not at all."""
+    """The ties through which an ego can notice a change to another's cell. None: it needs no tie."""
     effect, networks = factor.effect, problem.groups[0].networks
     kind = networks[changed].kind if changed in networks else None
     if effect.role == "network":

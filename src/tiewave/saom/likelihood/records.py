@@ -9,6 +9,8 @@ PRESENCE = -1  # in place of a variable's number: the actor joins (change 1) or 
 END, HEAD, OWN_HEADS = 0, 1, 2
 # How a run ended.
 FINISHED, STOPPED, OUT_OF_ROOM, MISJUDGED, IMPOSSIBLE = 0, 1, 2, 3, 4
+# Whether an unknown start is held equal to the end of the period before, or will be once the two agree.
+UNLINKED, LINKING, LINKED = 0, 1, 2
 
 
 class Step(Record):
@@ -23,6 +25,7 @@ class Step(Record):
     trial: float  # the intensity if the move under way is accepted
     next: int
     next_own: int  # the next step of this variable and actor
+    link: int  # for a cell of the start: UNLINKED, LINKING or LINKED
 
 
 class Link(Record):
@@ -67,8 +70,10 @@ class Chain(Record):
     weigh_detour: int
     settle: int
     sweep: int
+    carry_over: int
+    later: int  # the address of the next period's chain, if the two are sampled together; else 0
 
-    # The state of the Markov chain: the changes in order of time, and the start's departures from the imputed one.
+    # The Markov chain's state: the changes in order of time, and how the start differs from the imputed one.
     path: Table[Step]
     length: int
     unknown: Table[Step]

@@ -56,7 +56,7 @@ def _mean_product(choice: Choice, a: Term, b: Term) -> float:
 
 @inline
 def _add_gradient(chain: Chain, track: Track, count: int, weight: float, integrated: bool) -> None:
-    """A step adds the log of its intensity to the log-likelihood, and a stretch of time the intensity itself."""
+    """The log-likelihood has the log of a step's intensity, but the integral of an intensity over time."""
     gradient, indices = chain.gradient, track.indices
     for k in range(count):
         chain.score[indices[k]] += weight * gradient[k]

@@ -39,6 +39,14 @@ def go_to_start(chain: Chain) -> None:
 
 
 @inline
+def value_of(chain: Chain, cell: Step) -> int:
+    choice = chain.tracks[cell.variable].variable.choice
+    return (
+        int(has_tie(choice.graph, cell.actor, cell.alter)) if choice.is_network else choice.levels[cell.actor]
+    )
+
+
+@inline
 def rate_of(rates: Rates, i: int) -> float:
     return rates.basic if rates.equal else rates.basic * rates.tree[rates.leaves + i]
 
