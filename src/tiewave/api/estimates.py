@@ -226,7 +226,7 @@ class Estimates:
             ("Data", summary.data_line(model.groups, model.dependent)),
             ("Converged", summary.convergence_line(estimate)),
         ]
-        facts += [(Self, self._likelihood_line())] if self._likelihood_line() else []
+        facts += [("Fit", self._likelihood_line())] if self._likelihood_line() else []
         facts.append(("Seed", f"{self.seed} (tiewave {self.version})"))
         title = f"{type(model).__name__} by {estimate.method}" + ": NOT CONVERGED" * (not self.converged)
         return Printout(Table((), facts, title, text_columns=2), summary.estimates_table(frame, estimate))

@@ -42,7 +42,10 @@ class Model(ABC):
 
     def _log_likelihood(self, estimate: Estimate) -> tuple[float, float]:
         """The log-likelihood at the estimate, and its Monte Carlo error."""
-        raise ModelError(f"A fit by {estimate.method} has no likelihood.")
+        raise ModelError(
+            f"A {type(self).__name__} gives no likelihood on its own; lr_test() compares two fits by maximum "
+            "likelihood."
+        )
 
     def _steps(self, params: Array, seed: int, draw: int, **options: Any) -> pd.DataFrame:
         """The micro-steps of one draw of `_draw`."""
