@@ -1,4 +1,8 @@
-"""What each effect adds to a micro-step, on simulated panels. Run as a script, it lists every effect."""
+"""What each effect adds to a micro-step, on simulated panels. Run as a script, it lists every effect.
+
+The dearest either look three steps out (nbrDist2, gwdsp, cycle4), or give each alter a value of its own,
+which no class can share, and so grow with the number of actors (reciPop, sameXInPop, altDist2 and kin).
+"""
 
 import numpy as np
 from scipy import sparse
@@ -71,9 +75,9 @@ def rows(count=12):
         for role, (base, added) in added_seconds(actors).items():
             median = float(np.median(list(added.values())))
             yield Row(
-                f"One more {role} effect in a micro-step, {actors:,} simulated actors (median of {len(added)})",
+                f"A {role} effect per micro-step, {actors:,} simulated actors (median of {len(added)})",
                 median,
-                remark=f"In ns: base model {base * 1e9:,.0f}, median {median * 1e9:,.0f}; {dearest(added, count)}",
+                remark=f"ns: base {base * 1e9:,.0f}, median {median * 1e9:,.0f}; {dearest(added, count)}",
             )
 
 

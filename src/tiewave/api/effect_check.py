@@ -99,7 +99,7 @@ class Trial:
         return SAOM(self.panel, f"{self.variable} ~ {self.term}{more}")
 
     def state(self, wave: int = 0) -> dict[str, Any]:
-        """What a definition can ask for, with the dependent variable at this wave and all else at the first."""
+        """What a definition can ask for: the dependent variable at this wave, all else at the first."""
         data = self.panel.data
         state = {
             name: data.networks[name].waves[wave * (name == self.variable)].toarray() * 1.0 for name in "xw"
@@ -247,8 +247,9 @@ def check_effect(effect: Any, definition: Definition, *, p: int | None = None, s
     """Compare an effect (its function or name) with its definition, on random networks of each kind that it
     takes, and try out any `reads` or `reach` that it declares. A difference raises a ModelError.
 
-    `definition` returns every actor's statistic, or for an elementary effect the value of every tie. It names
-    the arrays that it needs: the networks `x` and `w`, the centred `z`, `v` and `v_alter`, `dyad`; or `p`, `panel`.
+    `definition` returns every actor's statistic, or for an elementary effect the value of every tie. It
+    names what it needs, of the networks `x` and `w`, the centred `z`, `v` and `v_alter`, `dyad`, `p` and
+    `panel`.
     """
     found, sums = _registered(effect), []
     for each in found:

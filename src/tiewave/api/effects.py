@@ -24,7 +24,7 @@ Names = str | Sequence[str]
 def effects(data: Panel | Sequence[Panel] | Mapping[Any, Panel], variable: str | None = None) -> pd.DataFrame:
     """The SAOM effects that these data admit, for one dependent variable or for all: a row for each, with the
     `term` to write in that variable's line. With several groups, those that every group admits."""
-    groups = (
+    groups: Any = (
         data.values() if isinstance(data, Mapping) else data if isinstance(data, list | tuple) else [data]
     )
     if not groups or not all(isinstance(panel, Panel) for panel in groups):
@@ -56,7 +56,7 @@ def _decorator(
             fields[field] = tuple(given) if isinstance(given, list | tuple | set) else (given,)
 
     def define(function: Function) -> Function:
-        called = str(name or getattr(function, "__name__", function))
+        called = str(name or getattr(function, "__name__", ""))
         places = ", ".join(f"{{{k}}}" for k in range(len(fields["arguments"] or ())))
         readable = title or (f"{called} ({places})" if places else called)
         meaning = " ".join((inspect.getdoc(function) or "").split())
@@ -88,7 +88,8 @@ def network_effect(
     scale: float = 1.0,
 ) -> Any:
     """Decorator: add an effect on a network. The function of (s, t) gives what the tie from `t.ego` to
-    `t.alter` adds to ego's statistic: its value with the tie minus that without, whether or not the tie exists.
+    `t.alter` adds to ego's statistic: its value with the tie minus that without, whether or not the tie
+    exists.
 
     arguments: what it takes in a formula, of "attribute" (s.v), "dyad" (s.dyad) and "network" (s.w).
     kinds, other_kinds: the kinds of its own network (s.x) and of the other one that it is meant for.
@@ -119,8 +120,8 @@ def behaviour_effect(
     """Decorator: add an effect on a behaviour. The function of (s, i, z) gives actor i's statistic if its
     centred behaviour were z. Others' behaviour is s.z, and a "network" among the `arguments` is s.x.
 
-    proportional: the statistic is z times something that z is no part of, so that it can join any interaction.
-    The other options are those of `network_effect`.
+    proportional: the statistic is z times something that z is no part of, so that it can join any
+    interaction. The other options are those of `network_effect`.
     """
     return _decorator("behaviour", **locals())
 
@@ -138,10 +139,10 @@ def rate_effect(
     p: int | None = None,
     reach: int | None = None,
 ) -> Any:
-    """Decorator: add an effect on a rate. The function of (s, i) gives the value that multiplies the parameter
-    in actor i's log rate.
+    """Decorator: add an effect on a rate. The function of (s, i) gives the value that multiplies the
+    parameter in actor i's log rate.
 
-    reach: 0 if it reads only i's own ties and values, 1 if also those of i's alters. By default it is worked out
-    anew for everyone after each change. The other options are those of `network_effect`.
+    reach: 0 if it reads only i's own ties and values, 1 if also those of i's alters. By default it is
+    worked out anew for everyone after each change. The other options are those of `network_effect`.
     """
     return _decorator("rate", **locals())

@@ -37,7 +37,7 @@ _ALTERS_PER_CLASS = 5
 _FEWEST_FOR_CLASSES = 48
 
 
-def loop_of(effect: Effect) -> Callable[..., Any]:
+def _loop(effect: Effect) -> Callable[..., Any]:
     """The loop that is compiled around the effect's function."""
     if effect.role == "behaviour":
         return slope_column if effect.proportional else columns.behaviour_column
@@ -98,7 +98,7 @@ class ObjectiveBuilder:
             counts = effect.counts + (effect.change_counts if function is effect.function else ())
             tallies = [self._tally(count, factor, view) for count in counts]
             view.tallies = tallies + [self._no_tally] * (MOST_COUNTS - len(tallies))  # type: ignore[assignment]
-            address = address_of(loop_of(effect), definition=function)
+            address = address_of(_loop(effect), definition=function)
             self.columns[factor, function] = Column(
                 function=address, state=view, values=aligned_zeros(self.room)
             )
@@ -179,7 +179,7 @@ class ObjectiveBuilder:
 
 def rate_terms(store: Store, variable: str, stage: str, parameters: Numbered) -> list[RateTerm]:
     def column(factor: Factor) -> Column:
-        function = address_of(loop_of(factor.effect), definition=factor.effect.function)
+        function = address_of(_loop(factor.effect), definition=factor.effect.function)
         return Column(function=function, state=store.view(factor, variable, stage))
 
     actors = len(store.group.data.actors)

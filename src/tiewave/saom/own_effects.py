@@ -2,22 +2,28 @@
 
 import dis
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
+from numba import typeof, types
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from tiewave.errors import ModelError, listing, unknown
-from tiewave.kernels.compiling import address_of
-from tiewave.saom.effects import columns
+from tiewave.kernels.compiling import inline
+from tiewave.kernels.memory import numba_type
 from tiewave.saom.effects.definition import ANY_KIND, REGISTRY, Effect, Path
-from tiewave.saom.effects.view import MOST_COUNTS
-from tiewave.saom.objective import loop_of
+from tiewave.saom.effects.view import MOST_COUNTS, Tie, View
 from tiewave.saom.specification import RESERVED
 
 _PARAMETERS = {"network": ("s", "t"), "behaviour": ("s", "i", "z"), "rate": ("s", "i")}
+_TYPES = {
+    "s": numba_type(View),
+    "t": typeof(Tie(0, 0, 0, (0.0, 0.0, 0.0, 0.0))),
+    "i": types.int64,
+    "z": types.float64,
+}
 _STEPS = ("x.out", "x.in", "w.out", "w.in")
 _CHOICES = {
     "arguments": ("attribute", "dyad", "network"),
@@ -41,6 +47,10 @@ def _fields_read(function: Any, seen: set[Any]) -> set[str]:
     return names
 
 
+def _steps(effect: Effect) -> list[str]:
+    return [step for path in effect.counts if isinstance(path, Path) for step in path.steps]
+
+
 def _check_declarations(effect: Effect) -> None:
     for field, valid in _CHOICES.items():
         given = getattr(effect, field) or ()
@@ -51,9 +61,9 @@ def _check_declarations(effect: Effect) -> None:
             raise ModelError(f"{field} can have each value once, unlike {listing(given)}.")
     if len(effect.counts) > MOST_COUNTS or not all(isinstance(path, Path) for path in effect.counts):
         raise ModelError(f'counts is a list of up to {MOST_COUNTS} paths, such as tw.Path("x.out", "x.in").')
-    for path in effect.counts:
-        if path.first not in _STEPS or path.second not in (*_STEPS, None):
-            raise ModelError(f"the steps of a path are {listing(_STEPS)}, unlike those of {path}.")
+    for step in _steps(effect):
+        if step not in _STEPS:
+            raise ModelError(f"the steps of a path are {listing(_STEPS)}, unlike {step!r}.")
     if effect.p is not None and (not isinstance(effect.p, int) or abs(effect.p) > effect.p_range[1]):
         raise ModelError(f"p must be a whole number of at most {effect.p_range[1]:,}.")
     if effect.reach not in (None, 0, 1):
@@ -69,8 +79,7 @@ def _check_declarations(effect: Effect) -> None:
 def _check_reading(effect: Effect, read: set[str]) -> None:
     """A field of the view that nothing fills is a null pointer."""
     is_network = effect.role == "network"
-    steps = [*(effect.reads or ()), *(step for path in effect.counts for step in (path.first, path.second))]
-    read = read | {step[0] for step in steps if step}
+    read = read | {side[0] for side in (*(effect.reads or ()), *_steps(effect))}
     sources = {
         "attribute": ("v", "v_alter"),
         "dyad": ("dyad", "dyad_in"),
@@ -83,17 +92,29 @@ def _check_reading(effect: Effect, read: set[str]) -> None:
         raise ModelError(f"it reads s.{field}, which a {effect.role} effect of your own does not have.")
 
 
-def _compile(role: str, loop: Callable[..., Any], function: Any) -> None:
+def _compile(function: Any, parameters: Sequence[str]) -> None:
+    """Compile it on its own, as its result and any exception would get lost inside a kernel."""
+    name, compiled = function.__name__, inline(function)
+    signature = tuple(_TYPES[parameter] for parameter in parameters)
     try:
-        address_of(loop, definition=function)
+        compiled.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
         reason = re.sub(r"\x1b\[[\d;]*m|Failed in nopython mode pipeline.*\n", "", str(error))
-        place = re.search(r'File "[^\n]*", line \d+', reason)
-        reason = " ".join(re.split(r"\n\s*(?:There are \d+ candidate|File \"|During:)", reason)[0].split())
+        place = "".join(re.findall(r'File "[^\n]*", line \d+', reason)[:1])
+        reason = re.split(r'\n\s*(?:There are \d+ candidate|File "|During:)', reason)[0]
         raise ModelError(
-            f"{function.__name__} does not compile: {reason}{f' ({place[0]})' if place else ''}\nA {role} effect "
-            "returns a number. It may use loops, math and tw.has_tie, but cannot build lists or arrays."
+            f"{name} does not compile: {' '.join(reason.split())} {place}\nIt may use loops, math, "
+            "tw.has_tie and helpers decorated with numba.njit, but cannot build lists or arrays."
         ) from None
+    if not isinstance(
+        compiled.nopython_signatures[0].return_type, types.Integer | types.Float | types.Boolean
+    ):
+        raise ModelError(f"{name} must return a number, whichever branch it takes.")
+    if "picklebuf" in compiled.inspect_llvm(signature):  # numba's name for an exception's payload
+        raise ModelError(
+            f"{name} can raise an exception, which a simulation cannot pass on. Remove any raise or assert, "
+            "and index t.counts with a plain number."
+        )
 
 
 def _checked(effect: Effect) -> Effect:
@@ -102,20 +123,17 @@ def _checked(effect: Effect) -> Effect:
     if effect.name in RESERVED or any(other.family for other in REGISTRY.get(effect.name, ())):
         raise ModelError("that name is taken by tiewave itself. Choose another.")
     _check_declarations(effect)
-    parts = [(effect.function, effect.role), (effect.weight, "network"), (effect.total, "rate")]
+    given = [(effect.function, effect.role), (effect.weight, "network"), (effect.total, "rate")]
+    parts = [(getattr(part, "py_func", part), _PARAMETERS[role]) for part, role in given if part is not None]
     read: set[str] = set()
-    for function, role in parts:
-        plain = getattr(function, "py_func", function)
-        if function is not None:
-            if not isinstance(plain, FunctionType) or plain.__code__.co_argcount != len(_PARAMETERS[role]):
-                name = getattr(plain, "__name__", plain)
-                raise ModelError(f"{name} must be a function of ({', '.join(_PARAMETERS[role])}).")
-            read |= _fields_read(function, set())
+    for function, parameters in parts:
+        if not isinstance(function, FunctionType) or function.__code__.co_argcount != len(parameters):
+            name = getattr(function, "__name__", function)
+            raise ModelError(f"{name} must be a function of ({', '.join(parameters)}).")
+        read |= _fields_read(function, set())
     _check_reading(effect, read)
-    _compile(effect.role, loop_of(effect), effect.function)
-    for function, loop in ((effect.weight, columns.network_column), (effect.total, columns.actor_value)):
-        if function:
-            _compile(effect.role, loop, function)
+    for part in parts:
+        _compile(*part)
     # In a two-mode network these make sure that the attribute exists for the mode that is read.
     sides = {"others"} if "v" in read else set()
     sides |= {"alter"} if "v_alter" in read or "v" in (effect.reads or ()) else set()

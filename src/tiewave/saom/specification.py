@@ -92,7 +92,7 @@ def _is_two_mode(step: str, factor: Factor, data: PanelData) -> bool:
 def _leads_to_alters(path: Path, factor: Factor, data: PanelData) -> bool:
     """Whether each step starts in the mode where the last one ended, and the path ends among x's alters."""
     in_second_mode = False
-    for step in filter(None, (path.first, path.second)):
+    for step in path.steps:
         two_mode = _is_two_mode(step, factor, data)
         if in_second_mode != (two_mode and step.endswith(".in")):
             return False
@@ -266,8 +266,8 @@ def _parameter(product: Sequence[Node], equation: Equation, data: PanelData) -> 
     curved = [factor.effect.name for factor in factors if not factor.effect.proportional]
     if role == "behaviour" and len(curved) > 1:
         raise ModelError(
-            f"{text} joins {listing(curved)}. In an interaction, all but one of a behaviour's effects must be "
-            "proportional to it, as effFrom, outdeg and avAlt are."
+            f"{text} joins {listing(curved)}. In an interaction, all but one of a behaviour's effects must "
+            "be proportional to it, as effFrom, outdeg and avAlt are."
         )
     return Parameter(equation.variable, kind, text, factors)
 

@@ -55,7 +55,7 @@ class Store:
         return self._once(("graph", name, "fixed", pairs.tobytes()), lambda: self.new_graph(name, pairs))
 
     def attribute(self, name: str, version: str, second_mode: bool = False) -> Attribute | None:
-        """Imputed: "live", "start". Masked at the start: "predictor"; at both ends: "measured", "baseline"."""
+        """Imputed: "live", "start". Masked at the start: "predictor"; both ends: "measured", "baseline"."""
         variable: ActorVariable | None = (
             self.group.alter_attributes if second_mode else self.group.attributes
         ).get(name)

@@ -1,6 +1,7 @@
 """Every effect in plain NumPy, written from its formula.
 
-A definition gives each actor's statistic or, for an elementary effect, each tie's value. `v` and `z` are centred.
+A definition gives each actor's statistic or, for an elementary effect, each tie's value.
+`v` and `z` are centred.
 """
 
 import numpy as np

@@ -62,7 +62,7 @@ def run_walks(effect, view, i):
         view.tallies.append(tally)
         if isinstance(walk, Path):
             reached = [i]
-            for step in filter(None, (walk.first, walk.second)):
+            for step in walk.steps:
                 rows = getattr(getattr(view, step[0]), "out" if step.endswith("out") else "incoming")
                 reached = [j for h in reached for j in rows[h]]
             for j in reached:

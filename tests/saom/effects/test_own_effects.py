@@ -75,7 +75,7 @@ def test_the_check_finds_a_wrong_change_statistic_and_wrong_reads():
     def popular(s, t):
         return len(s.x.incoming[t.alter]) + 1 - t.exists
 
-    with pytest.raises(tw.ModelError, match="instead of .* for a tie that"):
+    with pytest.raises(tw.ModelError, match=r"instead of .* for a tie that"):
         tw.check_effect(popular, lambda x: x @ (x.sum(axis=0) - 1))
     with pytest.raises(tw.ModelError, match="`reads` leaves out"):
         tw.check_effect(popular, lambda x: x @ x.sum(axis=0))
@@ -141,7 +141,8 @@ def of_alter(s, j):
         ({}, lambda s, t: t.altr, "does not compile.*altr.*line"),
         ({}, lambda s, t: undefined, "does not compile.*undefined"),  # noqa: F821
         ({}, lambda s, t: np.ones(t.ego).sum(), "does not compile"),
-        ({}, lambda s, t: None, "does not compile"),
+        ({}, lambda s, t: 1.0 if t.exists else None, "must return a number"),
+        ({}, lambda s, t: t.counts[t.ego], "can raise an exception"),
     ],
 )
 def test_a_faulty_effect_is_refused_at_once(options, function, message):

@@ -24,7 +24,7 @@ def weighted_count(s: View, t: Tie) -> float:
 
 
 def mutual_paths(s: View, i: int, tally: Tally) -> None:
-    """Two-paths i -> h -> j. The first step may be MUTUAL and in the OTHER network; THEN_ says so of the second."""
+    """Two-paths i -> h -> j. The first step may be MUTUAL, or in the OTHER network; THEN_: the second."""
     first, second = s.w if is_on(s, OTHER) else s.x, s.w if is_on(s, THEN_OTHER) else s.x
     for h in neighbours(s, i):
         if not is_on(s, MUTUAL) or has_tie(first, h, i):

@@ -25,6 +25,10 @@ class Path:
     first: str
     second: str | None = None
 
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return (self.first,) if self.second is None else (self.first, self.second)
+
 
 Walk = Path | Callable[..., None]
 
@@ -71,7 +75,7 @@ class Effect:
     uses: tuple[str, ...] = ()
     categorical: bool = False  # only compares values for equality, so text will do
     constants: Callable[[Setting], Sequence[float] | Any] | None = None  # becomes view.constants
-    # For an effect of a dyadic covariate that is not centred: a function of its matrix, which becomes view.dyad.
+    # For an effect of a dyadic covariate that is not centred: a function of its matrix, for view.dyad.
     uncentred: Callable[[Any], Any] | None = None
     proportional: bool = False  # a behaviour's actor statistic is z times something that z is no part of
     of_behaviour: bool = False  # a rate effect that reads view.z
@@ -82,9 +86,9 @@ class Effect:
     # All else that a network's effect reads of an alter whom no walk reaches: "v", and the degrees "x.in",
     # "x.out", "w.in", "w.out". Alters that agree on these are weighed as one. None: weigh each alter.
     reads: tuple[str, ...] | None = None
-    # 0 if it reads only ego's own ties and values (besides `reads`), 1 if also those of ego's neighbours. A rate,
-    # or a step of a likelihood's path, is worked out anew only this near a change. None: everywhere, or for a
-    # network's effect that counts only Paths, along those.
+    # 0 if it reads only ego's own ties and values (besides `reads`), 1 if also those of ego's neighbours.
+    # A rate, or a step of a likelihood's path, is worked out anew only this near a change. None: everywhere,
+    # or for a network's effect that counts only Paths, along those.
     reach: int | None = None
 
     # The target statistic is scale * sum over ties of `weight` (view, tie), by default `function`;
@@ -94,7 +98,7 @@ class Effect:
     turnover_weight: Callable[..., float] | None = None
     total: Callable[..., float] | None = None
     scale: float | Callable[[Setting], float] = 1.0
-    # For an effect that is a fixed number per ego: those numbers, from the view. They can then scale a `total`.
+    # For an effect that is a fixed number per ego: those numbers, from the view, to scale a `total`.
     per_ego: Callable[[Any], Any] | None = None
 
     family: str = ""  # the file that defines one of our own effects

@@ -98,8 +98,8 @@ def two_step_reach(s: View, t: Tie) -> float:
 
 @inline
 def _shared_targets(s: View, i: int, h: int) -> tuple[int, int]:
-    """How many alters i and h share, and the last of them in i's row. No tally can hold that count, since in a
-    two-mode network h is no alter."""
+    """How many alters i and h share, and the last of them in i's row. No tally can hold that count, since
+    in a two-mode network h is no alter."""
     shared, last = 0, -1
     for j in s.x.out[i]:
         found = has_tie(s.x, h, j)

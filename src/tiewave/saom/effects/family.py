@@ -40,7 +40,7 @@ def root(k: Any, setting: Setting) -> Any:
 
 
 def geometric(k: Any, setting: Setting) -> Any:
-    """The table of e^α (1 - (1 - e^-α)^k) with α = p/100, as a series, which is exact for large α too."""
+    """The table of e^a (1 - (1 - e^-a)^k) with a = p/100, as a series, which is exact for large a too."""
     terms = (-np.expm1(-setting.p / 100)) ** k
     return np.concatenate([[0.0], np.cumsum(terms)[:-1]])
 

@@ -9,7 +9,7 @@ from tiewave.saom.effects.definition import ANY_KIND, DIRECTED, ONE_MODE, behavi
 from tiewave.saom.effects.family import AVERAGE, INCOMING, MUTUAL, OWN_SWITCHES, is_on, neighbours, switches
 from tiewave.saom.effects.view import View, similarity
 
-# What weighs an alter, what multiplies the whole, and whether alters of unknown behaviour count in an average.
+# What weighs an alter, what multiplies the whole, and whether an average counts unknown behaviours.
 BY_ATTRIBUTE, BY_POPULARITY, TIMES_ATTRIBUTE, KEEP_UNKNOWN, NO_BEHAVIOUR, HIGHER, INNER_AVERAGE, LOWEST = (
     OWN_SWITCHES
 )

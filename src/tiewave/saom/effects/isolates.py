@@ -106,6 +106,10 @@ def _share_of_alter(s: View, t: Tie) -> float:
     return look_up(s, degree) / max(degree, 1)
 
 
+def _at_least(least: int) -> Any:
+    return table(lambda d, _: d >= least)
+
+
 def reaches_indegree(s: View, t: Tie) -> float:
     return step_up(s, indegree_with_tie(s, t) - 1)
 
@@ -122,9 +126,9 @@ for _name, _least, _title in (
         f"Σ_j [x_+j ≥ {_least}]",
         f"Ties that bring an alter's indegree up to {_least}. The target counts each alter once.",
         reads=("x.in",),
-        constants=table(lambda d, _, least=_least: d >= least),
+        constants=_at_least(_least),
         weight=_share_of_alter,
-    )(reaches_indegree)  # type: ignore[misc]
+    )(reaches_indegree)
 
 
 def _share_of_silent_alter(s: View, t: Tie) -> float:

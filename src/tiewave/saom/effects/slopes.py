@@ -1,4 +1,4 @@
-"""The column of a behaviour's effect that is proportional to z, which needs one evaluation instead of three."""
+"""The column of a behaviour's effect that is proportional to z, from one evaluation instead of three."""
 
 from typing import Any
 
