@@ -7,6 +7,7 @@ MAX_FORMULA_LENGTH = 20_000
 MAX_FORMULA_DEPTH = 20
 MAX_MISSING_TIES = 50_000_000  # per wave, for actors who are absent or gave no answer
 MAX_ERGM_STATISTICS = 2_000
+MAX_CROSSED_LEVELS = 300  # of an attribute in nodemix or absdiffcat
 MAX_CYCLE_LENGTH = 8
 MAX_SIMULATED_TIES = 2_000_000  # in one ERGM draw, or ten times the observed number if that is more
 MAX_LISTED_PAIRS = 20_000_000  # rows of a table of tie probabilities
