@@ -51,20 +51,30 @@ def quad(s: View, i: int, z: float) -> float:
     return z * z
 
 
-_DUMMY = ("period", "period {p}", "1 in period p, else 0", "A time dummy, as in `period(2):recip`.")
+_DUMMY = ("period", "period {p}", "1 in period p, else 0")
 _IN_PERIOD: dict[str, Any] = {"p": 2, "constants": lambda setting: [setting.period == setting.p]}
 
 
-@network_effect(*_DUMMY, **_IN_PERIOD, reads=(), per_ego=lambda view: view.constants[0])
+@network_effect(
+    *_DUMMY,
+    "A time dummy for a network, as in `period(2):recip`.",
+    **_IN_PERIOD,
+    reads=(),
+    per_ego=lambda view: view.constants[0],
+)
 def network_period(s: View, t: Tie) -> float:
     return s.constants[0]
 
 
-@behaviour_effect(*_DUMMY, **_IN_PERIOD, proportional=True, reach=0)
+@behaviour_effect(
+    *_DUMMY, "A time dummy for a behaviour, as in `period(2):quad`.", **_IN_PERIOD, proportional=True, reach=0
+)
 def behaviour_period(s: View, i: int, z: float) -> float:
     return z * s.constants[0]
 
 
-@rate_effect(*_DUMMY, **_IN_PERIOD, reach=0)
+@rate_effect(
+    *_DUMMY, "A time dummy for a rate effect, as in `rate(period(2):outRate)`.", **_IN_PERIOD, reach=0
+)
 def rate_period(s: View, i: int) -> float:
     return s.constants[0]
