@@ -1,4 +1,5 @@
-"""ERGM and TERGM fits, in CPU seconds, beside ergmx: `python benchmarks/ergm_fits.py [part of a job's name]`."""
+"""ERGM and TERGM fits, in CPU seconds, beside ergmx: `python benchmarks/ergm_fits.py [part of a job's
+name]`."""
 
 import resource
 import sys

@@ -103,14 +103,12 @@ class _GraphModel(Model):
             choose("network", line.left, self.dependent)
         formula = f"`{self.dependent[0]}` ~ {' + '.join(line.right.text for line in lines)}"
         larger = self.build(self.groups, formula, self.options)
-        if (
-            max(larger._lags(), default=0) > max(self._lags(), default=0)
-            and self._wave(self.groups[None]) is None
-        ):
-            raise ModelError(
-                f"{terms} looks further back than the model does, so it would change the modelled waves."
-            )
+        if larger._modelled() != self._modelled():
+            raise ModelError(f"{terms} reads other waves than the model does, so it would model other pairs.")
         return larger
+
+    def _modelled(self) -> list[tuple[int, list[int]]]:
+        return [(frame.wave, frame.actors.tolist()) for frame in self._specification.recipe.frames]
 
     def _on(self, groups: Mapping[Any, PanelData]) -> Self:
         changed = copy.copy(self)
@@ -145,8 +143,9 @@ class _GraphModel(Model):
             )
         except RunawayError:
             raise ModelError(
-                f"A simulated network grew past {MAX_SIMULATED_TIES:,} ties and ten times the observed number, "
-                "which is the limit. Lower the coefficient of edges, or of the term that makes the model degenerate."
+                f"A simulated network grew past {MAX_SIMULATED_TIES:,} ties and ten times the observed "
+                "number, which is the limit. Lower the coefficient of edges, "
+                "or of the term that makes the model degenerate."
             ) from None
 
     def _fit(
@@ -313,8 +312,8 @@ class TERGM(_GraphModel):
     ) -> Fit:
         """Maximum likelihood, whose intervals hold their level for any number of waves.
 
-        `method="mple"` is the pooled pseudo-likelihood: with enough waves it has `replicates` bootstrap resamples
-        of them, and else simulated standard errors. The other options are as for `ERGM.fit`.
+        `method="mple"` is the pooled pseudo-likelihood: with enough waves it has `replicates` bootstrap
+        resamples of them, and else simulated standard errors. The other options are as for `ERGM.fit`.
         """
         replicates = whole_number("replicates", replicates, 20)
         options = {"method": method, "replicates": replicates, "precision": precision, "sampler": sampler}
@@ -336,8 +335,9 @@ class TERGM(_GraphModel):
     ) -> Simulation:
         """Draws of each modelled wave, given the observed ones before it.
 
-        With `wave`, the data stop there, and each later wave is drawn given the drawn ones: `steps` of them, by
-        default up to the panel's last. Past that, the covariates and actors stay as they last were.
+        With `wave`, the data stop there, and each later wave is drawn given the drawn ones: `steps` of
+        them, by default up to the panel's last. Past that, the covariates and actors stay as they last
+        were.
         """
         return self._simulate(
             params, nsim, seed, workers, executor, keep=keep, wave=wave, steps=steps, sampler=sampler

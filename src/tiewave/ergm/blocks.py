@@ -21,7 +21,7 @@ from tiewave.limits import MAX_ERGM_STATISTICS
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A statistic that fills the change vector from `column` on. An estimated decay is the parameter `decay`."""
+    """A statistic that fills the change vector from `column` on; `decay` is its decay's parameter, if any."""
 
     statistic: Statistic
     column: int
@@ -31,7 +31,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Column:
-    """What is known of one statistic. A `decay` column is the slope of the one before it, and starts there."""
+    """One statistic. With a starting `decay`, it is the slope of the one before it in that decay."""
 
     label: str
     name: str
@@ -123,7 +123,7 @@ def _columns(item: Item, index: int, factors: Sequence[Statistic]) -> list[Colum
 
 
 def _classes(frame: Frame, keys: Sequence[NDArray[Any]], dense: bool, ties: int) -> NDArray[np.int32]:
-    """Actors who are alike to the dyad-independent terms, as far as a table in proportion to the ties allows."""
+    """Actors whom the dyad-independent terms treat alike; the fewer the ties, the coarser the classes."""
     most = int(np.clip(4 * np.sqrt(ties), 16, 128))
     if dense and frame.size <= most:
         return np.arange(frame.size, dtype=np.int32)

@@ -137,8 +137,9 @@ def degeneracy(
     suspects[specification.count :] = False
     label = specification.labels[int(np.argmax(np.where(suspects, blame, -np.inf)))]
     return ConvergenceError(
-        f"The model is degenerate, or nearly so, and {label} is the likeliest cause: {symptom}. Replace a count of "
-        "triangles by gwesp(0.5, fixed=TRUE) and one of stars by gwdegree(0.5, fixed=TRUE); give a weighted term "
-        f"a smaller, fixed decay; or add attributes that explain the clustering.{advice}",
+        f"The model is degenerate, or nearly so, and {label} is the likeliest cause: {symptom}. "
+        "Replace a count of triangles by gwesp(0.5, fixed=TRUE) and one of stars by "
+        "gwdegree(0.5, fixed=TRUE); give a weighted term a smaller, fixed decay; "
+        f"or add attributes that explain the clustering.{advice}",
         culprits=(label,),
     )

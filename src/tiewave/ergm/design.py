@@ -64,7 +64,8 @@ class Design:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, size = [], 0
+        kept: list[Chunk] = []
+        size = 0
         for chunk in self._list():
             size += chunk.rows.size + 2 * len(chunk.rows)
             kept = [*kept, chunk] if size <= MOST_KEPT else []

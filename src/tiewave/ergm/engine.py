@@ -105,7 +105,7 @@ def _new_classes(block: Block) -> Classes:
 
 
 def sweep(block: Block, mode: int, moving: float) -> float:
-    """The steps that visit each pair of interest about once, when about `moving` ties are not listed or held."""
+    """The steps that visit each pair of interest about once, with `moving` ties neither listed nor held."""
     if mode == IMPUTING:
         return len(block.missing)
     return block.frame.dyads if mode == GIBBS else len(block.listed) + 2 * moving + block.frame.size / 4

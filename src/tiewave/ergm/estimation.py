@@ -3,8 +3,9 @@
 import numpy as np
 
 from tiewave.ergm.chains import Runner
+from tiewave.ergm.design import Design
 from tiewave.ergm.mcmle import METHOD, Search
-from tiewave.ergm.pseudolikelihood import maximum_pseudolikelihood
+from tiewave.ergm.pseudolikelihood import maximum_pseudolikelihood, survey
 from tiewave.ergm.specification import Specification
 from tiewave.ergm.start import starting_point
 from tiewave.ergm.uncertainty import FEWEST_RESAMPLED, bootstrap, sandwich
@@ -24,25 +25,21 @@ def _check(runner: Runner, params: Array) -> None:
     if not any(block.observations for block in specification.blocks):
         raise ModelError("No pair is left to model: each is missing or structural.")
     observed = runner.observed(params).sum(axis=0)
-    held = runner.bare(params)
     bounds = np.arange(len(params)) >= specification.count
     # A missing tie counts as absent here, and may well be what an actor needs to reach a minimum.
     minima = np.array([label.startswith("bd(min") for label in specification.labels])
     if (broken := bounds & (observed > 0) & ~(minima & specification.has_missing)).any():
         raise ModelError(f"The observed network breaks {specification.named(broken)}. Loosen the bound.")
-    forbidden = (
-        offsets & specification.independent & (specification.given == -np.inf) & (observed > held + 1e-9)
-    )
-    if forbidden.any():
-        raise ModelError(
-            f"The offset -inf of {specification.named(forbidden)} forbids ties that were observed."
-        )
+    if (absolute := offsets & np.isinf(specification.given)).any():
+        falls, rises, _ = survey(Design(runner, params), np.zeros(len(params)))
+        if (broken := absolute & np.where(specification.given < 0, falls, rises)).any():
+            raise ModelError(f"The infinite {specification.named(broken)} rules out the observed network.")
 
 
 def _pseudo(
     runner: Runner, start: Array, replicates: int, seed: int, workers: Workers, monitor: Monitor
 ) -> Estimate:
-    """Without `replicates`, a dyad-independent model has its exact covariance, and another one a sandwich later."""
+    """Without a bootstrap, a dyad-independent model has its exact covariance, and others a sandwich."""
     specification = runner.specification
     params, fit = maximum_pseudolikelihood(runner, start)
     exact, blocks = specification.independent.all(), len(specification.blocks)
@@ -62,8 +59,8 @@ def _pseudo(
         lacking = f"{failed.sum():,} of {replicates:,} resamples of the waves have no finite estimate"
         if failed.mean() <= _MOST_FAILED:
             notes.append(
-                f"Intervals are percentiles of {replicates:,} resamples of the {blocks} modelled waves, widened for "
-                f"their small number.{f' {lacking}, and are left out.' * bool(failed.any())}"
+                f"Intervals are percentiles of {replicates:,} resamples of the {blocks} modelled waves, "
+                f"widened for their small number.{f' {lacking}, and are left out.' * bool(failed.any())}"
             )
             spread, draws = np.atleast_2d(np.cov(deviations[~failed].T)), params + deviations[~failed]
             method = f"{PSEUDO}, bootstrapped"
@@ -74,7 +71,8 @@ def _pseudo(
         notes.append(f"There is no bootstrap, because {lacking}.")
     elif replicates:
         notes.append(
-            f"There is no bootstrap: resampling fewer than {FEWEST_RESAMPLED} waves gives intervals that are too short."
+            f"There is no bootstrap: resampling fewer than {FEWEST_RESAMPLED} waves gives intervals that "
+            "are too short."
         )
     if exact or not fit.free.any():
         return specification.estimate(

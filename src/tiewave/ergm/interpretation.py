@@ -40,7 +40,7 @@ def tie_probabilities(specification: Specification, params: Array) -> pd.DataFra
 
 
 def marginal_effects(specification: Specification, params: Array) -> Array:
-    """The mean over observed pairs of d probability / d change statistic; NaN for a decay or an infinite term."""
+    """The mean over observed pairs of d probability / d change statistic; NaN where there is none."""
     weights, variance, pairs = specification.weights(params), 0.0, 0.0
     for chunk in Design(Runner(specification), params):
         chance = expit(chunk.rows @ weights)

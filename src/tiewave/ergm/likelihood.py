@@ -92,7 +92,7 @@ def _allocate(runner: Runner, nodes: list[_Node], time: float) -> None:
     costs = np.array([node.task.gap * runner.steps(node.task.mode, node.task.moving) for node in nodes]) + 1
     spreads = np.array([node.spread for node in nodes]) + 1e-9
     total = spreads @ np.sqrt(costs)
-    most = max(7e6, 400 * time * runner.steps(INFORMED, runner.observed_moving))
+    most = max(1e7, 400 * time * runner.steps(INFORMED, runner.observed_moving))
     steps = np.clip((total / _WANTED_ERROR) ** 2, 1e6, most)
     for node, draws in zip(nodes, steps * spreads / np.sqrt(costs) / total, strict=True):
         thinning = max(draws / 4096, 1.0)

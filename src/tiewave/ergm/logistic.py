@@ -33,7 +33,7 @@ class Sums:
 
 
 def sums(chunks: Iterable[Chunk], coefficients: Array, weights: Array) -> Sums:
-    """`weights` has a row of block weights for each row of `coefficients`. It works in the rows' precision."""
+    """`weights` has the blocks' weights for each row of `coefficients`. The precision is the rows'."""
     count, width = coefficients.shape
     value, gradient, information = np.zeros(count), np.zeros((count, width)), np.zeros((count, width, width))
     upper = np.triu_indices(width)
@@ -71,8 +71,8 @@ def newton(
 ) -> tuple[Array, Sums]:
     """The maximum for each row of `weights`, with the sums at the last point but one; NaN if there is none.
 
-    It stops when the step's squared length, in standard errors, is below `tolerance`. A step that loses more than
-    `slack`, the rounding error of the value, is cut back.
+    It stops when the step's squared length, in standard errors, is below `tolerance`. A step that loses
+    more than `slack`, the rounding error of the value, is cut back.
     """
     count, width = start.shape
     last = Sums(np.full(count, -np.inf), np.zeros((count, width)), np.zeros((count, width, width)))

@@ -40,7 +40,7 @@ class Search:
         self.time, self.mean_time = 8.0, 4.0
         self.sweep = runner.steps(mode, runner.observed_moving)
         steps = max(1e8, min(2e5 * self.sweep, max(1e9, 2e4 * self.sweep)))
-        self.budget = steps / self.sweep * max(1.0, (0.05 / precision) ** 2)  # in sweeps, of all chains
+        self.budget = min(steps / self.sweep, 4e5) * max(1.0, (0.05 / precision) ** 2)  # sweeps in all
         self.rounds, self.spent, self.stalls, self.near = 0, 0.0, 0, 0
         # For each step that went too far, how much each term added to the networks' log-weight.
         self.setbacks: list[Array] = []
@@ -122,11 +122,11 @@ class Search:
                 return sample
         raise self.failure(None)
 
-    def next_sample(self, base: Sample) -> Sample:
+    def next_sample(self, base: Sample, gain: float = 1.0) -> Sample:
         """Chains one step further on; a step that goes too far is tried again, shorter."""
         while self.may_go_on:
             step, length = self.step(base)
-            step *= 0.6 if self.near > 1 else 1.0
+            step *= gain
             params = base.params + self.change(base.params, step)
             check_decays(self.specification, params)
             sample = Sample(self.runner, params, self.mode, base, self.time)
@@ -152,7 +152,7 @@ class Search:
         return affordable and patient and self.rounds < _MOST_ROUNDS
 
     def stays(self, sample: Sample, found: Maximum) -> bool:
-        """Whether the decays are near enough for their terms to be linear. One that leans on 0 stays there."""
+        """Whether the decays are near enough for their terms to be linear. One at 0 may be held there."""
         decays = self.free & self.specification.decays
         change = found.step[decays] / self.specification.slopes(sample.params)[decays]
         self.free[np.flatnonzero(decays)[(sample.params[decays] == 0) & (change < 0)]] = False
@@ -180,13 +180,16 @@ class Search:
             monitor(f"MCMC round {self.rounds}", float(np.sqrt(distance)), state)
             found = sample.maximum(self.basis) if distance < 0.3 + min(1.5 * noise, 0.7) else None
             if found is None or not self.stays(sample, found):
-                self.stalls += distance < 1 and np.linalg.eigvalsh(self.newton(sample)[1])[0] < 1e-3
-                # Steps that keep ending near the maximum are mostly noise, so they are shortened to average it.
-                self.near = self.near + 1 if distance < 1.2 else 0
+                self.stalls += distance < 1 and np.linalg.eigvalsh(self.newton(sample)[1])[0] < 3e-3
+                # Steps that keep ending near the maximum are mostly noise, so they are shortened to
+                # average it.
+                self.near = self.near + 1 if distance < min(8 * noise, 1.2) else 0
                 self.rough_size = min(self.rough_size * (1.3 if self.near > 1 else 1.0), 5000)
-                sample = self.next_sample(sample)
+                sample = self.next_sample(sample, 0.6 if self.near > 1 else 1.0)
             elif (shortfall := self.shortfall(sample, found)) <= 1:
                 return self.result(sample, found)
+            elif shortfall > 4 and distance > 0.08 + 3 * noise:  # most of the work is ahead: do it nearer
+                sample = self.next_sample(sample)
             elif self.spent > self.budget or self.rounds > _MOST_ROUNDS:
                 raise self.failure(sample)
             elif not self.extend(sample, sample.free.sweeps * float(np.clip(1.1 * shortfall - 1, 0.2, 2.5))):
@@ -204,8 +207,8 @@ class Search:
         if values[0] < 0.02:
             culprits = weight > 0.2 * weight.max()
             return ConvergenceError(
-                f"No finite estimate was found: in these data, {specification.named(culprits)} are jointly at "
-                "or near the end of their range. Drop one of them, or fix it with offset().",
+                f"No finite estimate was found: in these data, {specification.named(culprits)} are "
+                "jointly at or near the end of their range. Drop one of them, or fix it with offset().",
                 culprits=specification.chosen(culprits),
             )
         if (decays := self.free & specification.decays).any() and self.time < 200:

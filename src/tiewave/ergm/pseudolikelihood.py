@@ -42,7 +42,7 @@ def prepared(chunks: Iterable[Chunk], coefficients: Array, basis: Array) -> Iter
         yield Chunk(chunk.block, rows @ basis, chunk.counts[kept], chunk.ties[kept], rows @ finite)
 
 
-def _survey(design: Design, coefficients: Array) -> tuple[Mask, Mask, Array]:
+def survey(design: Design, coefficients: Array) -> tuple[Mask, Mask, Array]:
     """Which statistics one toggle can lower, which it can raise, and R of the weighted rows' QR."""
     width = len(coefficients)
     falls, rises, triangle = np.zeros(width, bool), np.zeros(width, bool), np.zeros((0, width))
@@ -51,7 +51,8 @@ def _survey(design: Design, coefficients: Array) -> tuple[Mask, Mask, Array]:
         changes = np.concatenate([-chunk.rows[chunk.ties > 0], chunk.rows[chunk.ties < chunk.counts]])
         falls |= (changes < -noise).any(axis=0)
         rises |= (changes > noise).any(axis=0)
-        triangle = np.linalg.qr(np.concatenate([triangle, chunk.rows * np.sqrt(chunk.counts)[:, None]]), "r")
+        stacked = np.concatenate([triangle, chunk.rows * np.sqrt(chunk.counts)[:, None]])
+        triangle = np.asarray(np.linalg.qr(stacked, "r"))
     return falls, rises, np.concatenate([triangle, np.zeros((width - len(triangle), width))])
 
 
@@ -70,13 +71,13 @@ class UninformedError(ModelError):
 
 
 def _with_boundaries(design: Design, given: Array, may_diverge: Mask) -> tuple[Array, Array]:
-    """`given`, with an infinite coefficient for each statistic at the end of its range; and the survey's R."""
+    """`given`, made infinite for each statistic at the end of its range; and the survey's R."""
     specification, given = design.runner.specification, given.copy()
     items = np.array([column.item for column in specification.columns])
     # One level of a factor may have no pairs at all, and a network no chance of some configuration.
     may_be_idle = (np.bincount(items)[items] > 1) | ~specification.independent
     while True:
-        falls, rises, triangle = _survey(design, given)
+        falls, rises, triangle = survey(design, given)
         open_ = np.isnan(given) & may_diverge & ~specification.decays
         extreme = open_ & (falls != rises)
         if not extreme.any() and (idle := open_ & may_be_idle & ~falls & ~rises).any():
@@ -92,7 +93,8 @@ def _orthonormal(specification: Specification, triangle: Array, free: Mask) -> A
     lengths = np.linalg.norm(triangle, axis=0)
     if (idle := free & (lengths <= np.where(specification.independent, 0.0, 1e-8))).any():
         raise UninformedError(
-            f"{specification.named(idle)} cannot be estimated: no pair that is left to model changes it. Drop it."
+            f"{specification.named(idle)} cannot be estimated: no pair that is left to model changes it. "
+            "Drop it."
         )
     _, values, vectors = np.linalg.svd(triangle[:, free] / lengths[free], full_matrices=False)
     if free.any() and values[-1] < 1e-10 * values[0]:
@@ -117,8 +119,9 @@ def _maximum(design: Design, start: Array, free: Mask, basis: Array, tolerance: 
     if free.any() and (np.isnan(point).any() or values[0] < 1e-11):
         direction = (basis @ vectors[:, 0])[free] / np.linalg.norm(basis[free], axis=1)
         raise SeparationError(
-            f"No finite estimate exists: {specification.named(_involved(direction, free))} together predict some "
-            "ties or non-ties perfectly. Drop one of them, or merge sparse levels or choose another base level.",
+            f"No finite estimate exists: {specification.named(_involved(direction, free))} together "
+            "predict some ties or non-ties perfectly. Drop one of them, "
+            "or merge sparse levels or choose another base level.",
             culprits=specification.chosen(_involved(direction, free)),
         )
     value = last.value[0] + last.gradient[0] @ np.linalg.solve(last.information[0], last.gradient[0]) / 2
@@ -140,7 +143,7 @@ def regress(design: Design, given: Array, may_diverge: Mask) -> Regression:
 
 
 def from_sample(runner: Runner, params: Array, fit: Callable[[Design], Regression]) -> Regression:
-    """`fit` on a sample of the pairs of a large network, unless it finds anything that could be due to that."""
+    """`fit` on a sample of a large network's pairs; on all, if the sample shows any anomaly."""
     design = Design(runner, params, sampling=_ROUGH_SAMPLING)
     if design.sampled:
         try:

@@ -113,7 +113,8 @@ def read_constraints(text: str | None, kind: str) -> list[Item]:
 
 def lags_of(items: list[Item]) -> tuple[set[int], set[int]]:
     """The lags at which a pair's own tie is read, and those at which its reverse is."""
-    own, reverse = {1 for item in items if item.operator}, set()
+    own = {1 for item in items if item.operator}
+    reverse: set[int] = set()
     for call in (call for item in items for call in item.factors if "lag" in call.arguments):
         (reverse if call.definition.backward else own).add(call.arguments["lag"])
     return own, reverse

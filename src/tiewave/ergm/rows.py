@@ -41,7 +41,7 @@ def _enter(sheet: Sheet, network: Network, i: int, j: int, count: float) -> None
             code *= np.uint64(0x9E3779B97F4A7C15)
         slot = np.int64(code >> np.uint64(50))
         for _ in range(4):
-            slot = (slot + 1) & (SLOTS - 1)  # type: ignore[assignment]
+            slot = (slot + 1) & (SLOTS - 1)
             row = sheet.slots[slot]
             if row < 0:
                 break

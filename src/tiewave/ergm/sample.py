@@ -17,7 +17,7 @@ _MOST_DRAWS = 2048
 
 
 class Chains:
-    """Chains that can be lengthened. `time` is their autocorrelation time in sweeps: a guess, then measured."""
+    """Chains that can be lengthened. `time` is their autocorrelation time in sweeps, at first a guess."""
 
     def __init__(
         self, runner: Runner, params: Array, states: Sequence[State], mode: int, time: float
@@ -56,7 +56,7 @@ class Chains:
 
 @dataclass(frozen=True, eq=False)
 class Maximum:
-    """The maximum of the importance-sampled likelihood: the step to it, its covariance and Monte Carlo error."""
+    """The step to the importance-sampled likelihood's maximum, its covariance and Monte Carlo error."""
 
     step: Array
     covariance: Array
@@ -80,8 +80,8 @@ class Sample:
     ) -> None:
         self.params, observed = params, [runner.observed_state] * CHAINS
         self.observed = runner.observed(params).sum(axis=0)
-        self.free = Chains(runner, params, before.free.states if before else observed, mode, time)
-        self.imputed = None
+        self.free: Chains = Chains(runner, params, before.free.states if before else observed, mode, time)
+        self.imputed: Chains | None = None
         if runner.specification.has_missing:
             earlier = before.imputed if before else None
             states, time = (earlier.states, min(earlier.time, 50.0)) if earlier else (observed, 3.0)
@@ -122,7 +122,7 @@ class Sample:
         return float(autocorrelation_time(white).mean()) * self.free.sweeps / (CHAINS * white.shape[1])
 
     def maximum(self, basis: Array) -> Maximum | None:
-        """Maximise log mean exp(step . given) - log mean exp(step . free); None if that needs extrapolation."""
+        """Maximise log mean exp(step . given) - log mean exp(step . free); None if it lies too far."""
         basis = basis @ whitener(self.covariances(basis)[0])
         free, given = self._centred(basis)
         step = np.zeros(basis.shape[1])

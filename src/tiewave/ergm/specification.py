@@ -148,7 +148,8 @@ def specify(
     first = max(own | reverse, default=0)
     if first > (len(data.waves) - 1 if wave is None else wave):
         raise ModelError(
-            f"The formula looks back {first} wave{'s' * (first > 1)}, past the first. Give more waves, or a shorter lag."
+            f"The formula looks back {first} wave{'s' * (first > 1)}, past the first. Give more waves, "
+            "or a shorter lag."
         )
     modelled = range(first, len(data.waves)) if wave is None else [wave]
     frames = [frame_of(data, name, index, own | reverse) for index in modelled]
@@ -159,8 +160,8 @@ def specify(
     notes = []
     if unknown := sum(wave.unknown_past for wave in waves):
         notes.append(
-            f"For {unknown:,} observed pairs the earlier tie is missing. They are not modelled, but keep their "
-            "observed value in the other pairs' statistics."
+            f"For {unknown:,} observed pairs the earlier tie is missing. They are not modelled, "
+            "but keep their observed value in the other pairs' statistics."
         )
     blocks = [block for block, _ in built]
     return Specification(recipe, blocks, columns, _given(columns, len(bounds), offset), tuple(notes))

@@ -55,7 +55,8 @@ class Side(Record):
 
 class Leg(Record):
     """One way in which a new tie u - v makes v a shared partner: of u, in `own`, and of anyone who has v in
-    `other`. u is the tie's receiver if `flipped`, else its sender. `ties` says whether such a pair is tied."""
+    `other`. u is the tie's receiver if `flipped`, else its sender. `ties` says whether such a pair is
+    tied."""
 
     own: Side
     other: Side

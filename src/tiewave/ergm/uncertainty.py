@@ -1,4 +1,4 @@
-"""The uncertainty of a pseudo-likelihood estimate. That of the logistic regression is wrong under dependence."""
+"""The uncertainty of a pseudo-likelihood estimate; the regression's own is wrong under dependence."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ _BATCH, _ROWS = 100, 1024  # a table of so many replicates by so many rows stays
 
 
 def _refit(task: tuple[Sequence[Chunk], Array, Array]) -> Array:
-    """The estimates of a batch of replicates, in standard errors from the full one; NaN where there is none."""
+    """A batch of replicates' estimates, in standard errors from the full one; NaN where there is none."""
     chunks, start, weights = task
     slack = 1e-6 * sum(float(chunk.counts.sum()) for chunk in chunks) + 0.01
     found, last = newton(lambda: chunks, start, weights, 1e-3, 1e-6, slack)
@@ -34,7 +34,8 @@ def bootstrap(fit: Regression, replicates: int, seed: int, workers: Workers, mon
     """Coefficients minus those of `fit`, for resamples of the blocks; a row of NaN where there are none.
 
     Resampling T blocks understates the variance by (T - 1) / T, and ignores that it is estimated. So the
-    deviations are widened to give Student's 95% interval for a mean (Hesterberg's expanded percentile interval).
+    deviations are widened to give Student's 95% interval for a mean (Hesterberg's expanded percentile
+    interval).
     """
     blocks, width = len(fit.design.runner.specification.blocks), fit.basis.shape[1]
     weights = np.random.default_rng([seed, 1]).multinomial(blocks, np.full(blocks, 1 / blocks), replicates)
@@ -44,7 +45,8 @@ def bootstrap(fit: Regression, replicates: int, seed: int, workers: Workers, mon
         for parts in [(chunk.rows, chunk.counts, chunk.ties, chunk.offset)]
         for k in range(0, len(chunk.rows), _ROWS)
     ]
-    # The first Newton step needs only each block's own sums. It is shortened where it would leave their range.
+    # The first Newton step needs only each block's own sums. It is shortened where it would leave
+    # their range.
     own = sums(chunks, np.zeros((blocks, width)), np.eye(blocks))
     curvature = np.tensordot(weights, own.information, 1) + 0.05 * np.eye(width)
     start = np.linalg.solve(curvature, (weights @ own.gradient)[..., None])[..., 0]
@@ -67,7 +69,7 @@ def _without_missing(runner: Runner, state: State) -> State:
 
 
 def _scores(runner: Runner, job: tuple[Task, Array, Array]) -> tuple[Array, Array]:
-    """For each draw, two independent estimates of the pseudo-likelihood's gradient; and the summed information."""
+    """Two independent estimates of each draw's pseudo-likelihood gradient; and the summed information."""
     task, coefficients, basis = job
     origin, weights = np.zeros((1, basis.shape[1])), np.ones((1, len(task.state)))
     gradients, information = [], np.zeros((basis.shape[1],) * 2)
@@ -85,7 +87,7 @@ def _scores(runner: Runner, job: tuple[Task, Array, Array]) -> tuple[Array, Arra
 
 
 def sandwich(runner: Runner, params: Array, free: Mask, seed: int, workers: Workers) -> Array:
-    """Godambe's covariance of the coefficients, H^-1 var(gradient) H^-1, over networks drawn at the estimate."""
+    """Godambe's covariance, H^-1 var(gradient) H^-1, over networks drawn at the estimate."""
     specification = runner.specification
     coefficients = np.where(specification.decays, 0.0, params)
     coefficients[specification.count :] = 0.0

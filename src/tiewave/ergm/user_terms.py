@@ -77,8 +77,10 @@ def _check(entry: Definition, definition: Callable[..., float], kind: str, indep
             got, want = engine.load(x, order[:count])[0], definition(y.copy(), *[x[:, 0]] * len(arguments))
             if not np.isclose(got, want):
                 raise ModelError(
-                    f"{entry.name} disagrees with its definition on this {kind} network, after adding the tie "
-                    f"({i}, {j}): its changes add up to {got:g}, but the definition gives {want:g}.\n{y.astype(int)}"
+                    f"{entry.name} disagrees with its definition on this {kind} network, "
+                    "after adding the tie "
+                    f"({i}, {j}): its changes add up to {got:g}, but the definition gives "
+                    f"{want:g}.\n{y.astype(int)}"
                 )
             alone += engine.load(x, order[count - 1 : count])[0]
             if independent and not np.isclose(alone, want):
@@ -93,9 +95,10 @@ def ergm_term(
 ) -> Callable[[F], F]:
     """Make a function `change(graph, i, j)` a term of that name, which runs compiled.
 
-    The function gives what adding the absent tie i -> j adds to the statistic, and `definition(y)` the statistic of
-    an adjacency matrix; they are checked against each other. If both take one more argument, the term takes a
-    numeric attribute. `networks` is "directed", "undirected" or "two-mode", or several of these.
+    The function gives what adding the absent tie i -> j adds to the statistic, and `definition(y)` the
+    statistic of an adjacency matrix; they are checked against each other. If both take one more
+    argument, the term takes a numeric attribute. `networks` is "directed", "undirected" or "two-mode",
+    or several of these.
     """
     kinds = tuple(choice("kind of network", kind, ANY) for kind in np.atleast_1d(networks).tolist())
 

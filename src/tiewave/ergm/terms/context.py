@@ -21,7 +21,7 @@ class Factor:
 
     name: str
     levels: list[str]
-    codes: NDArray[np.int32]
+    codes: NDArray[Any]
 
     def only(self, wanted: Any) -> "Factor":
         chosen = select(self.levels, wanted)
@@ -71,7 +71,7 @@ class Context:
         return first if mode == 1 else ~first if mode == 2 else np.ones(frame.size, bool)
 
     def _column(self, name: str, count: int, wave: int) -> int:
-        """Which of a variable's `count` versions goes with a wave; a period's goes with the wave that ends it."""
+        """Which of a variable's `count` versions goes with a wave; a period's goes with its last wave."""
         waves = len(self.data.waves)
         if count not in (1, waves) and wave == 0:
             raise ModelError(f"{name} has a value per period, so none for the first wave. Give one per wave.")
@@ -94,8 +94,9 @@ class Context:
                 when = f" at wave {data.waves[min(frame.wave, len(data.waves) - 1)]}"
                 raise DataError(
                     f"The attribute {name} is missing{when * (table[name].shape[1] > 1)} for "
-                    f"{listing(labels[k] for k in nodes[absent])}. Either drop these actors (mark them absent "
-                    'with present=), or fill in a value: for a category, a level of their own such as "unknown".'
+                    f"{listing(labels[k] for k in nodes[absent])}. Either drop these actors (mark them "
+                    "absent with present=), or fill in a value: for a category, "
+                    'a level of their own such as "unknown".'
                 )
             parts.append(values)
         return np.concatenate(parts)

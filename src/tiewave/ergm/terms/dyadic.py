@@ -10,7 +10,7 @@ from tiewave.ergm.terms.arguments import choice, flag, real, select, wholes, wri
 from tiewave.ergm.terms.context import Context, Factor
 from tiewave.ergm.terms.registry import ANY, DIRECTED, TWO_MODE, UNDIRECTED, Statistic, term
 from tiewave.errors import ModelError
-from tiewave.limits import MAX_ERGM_STATISTICS
+from tiewave.limits import MAX_CROSSED_LEVELS
 
 _SIGNS = ("identity", "abs", "posonly", "negonly")
 
@@ -89,8 +89,8 @@ def _by_cell(labels: list[str], columns: Any, rows: Factor, others: Factor) -> S
 
 
 def _few_levels(factor: Factor) -> Factor:
-    if len(factor.levels) > MAX_ERGM_STATISTICS:
-        raise ModelError(f"{factor.name} has more than {MAX_ERGM_STATISTICS:,} values, which is the limit.")
+    if len(factor.levels) > MAX_CROSSED_LEVELS:
+        raise ModelError(f"{factor.name} has more than {MAX_CROSSED_LEVELS} values, the limit. Group them.")
     return factor
 
 
@@ -129,10 +129,10 @@ def nodecov(c: Context, attr: Any) -> Statistic:
 @term("nodeofactor", "sender's category", DIRECTED)
 @term("nodeifactor", "receiver's category", DIRECTED)
 @term("nodefactor", "activity of category")
-def nodefactor(c: Context, attr: Any, base: Any = 1, levels: Any = "all but base") -> Statistic:
+def nodefactor(c: Context, attr: Any, base: Any = 1, levels: Any = "-base") -> Statistic:
     """For each level of an attribute, the number of tie ends that have it: both ends, or the one in the
     term's name. The first level is left out, unless `levels` or `base` says otherwise."""
-    if levels == "all but base":
+    if levels == "-base":
         levels = [-place for place in wholes("base", base or 0)]
     factor = c.factor(attr, levels, c.mode)
     return _by_level(c, factor.labels(c.name), factor)

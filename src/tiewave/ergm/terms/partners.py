@@ -23,7 +23,7 @@ _SIDES = {
 
 
 def _partners(term: Term, i: int, j: int) -> None:
-    """A pair counts with the weight `tied` or `untied`. If `option` is set, only a returned tie makes partners."""
+    """A pair has the weight `tied` or `untied`. With `option`, only a returned tie makes partners."""
     if term.tied != term.untied:
         leg = term.legs[0]
         count = common(leg.own, i, leg.other, j)
@@ -88,7 +88,7 @@ def _partner_sum(
         "option": kind == "RTP",
     }
     empty = untied * table[0] * (nodes * (nodes - 1) // (1 if kind else 2))
-    hints = {"closing": over != "dsp", "returning": kind == "RTP"}
+    hints: dict[str, Any] = {"closing": over != "dsp", "returning": kind == "RTP"}
     return Statistic(labels, _partners, fields, empty, legs=_legs(c, kind), **hints, **more)
 
 

@@ -1,6 +1,7 @@
 """What a term is: a function from its arguments and one wave's data to a `Statistic`."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -58,10 +59,10 @@ class Definition:
 
     def describe(self, label: str) -> str:
         """A readable name: the title, and what the label adds to the term's own name."""
-        detail = label.removeprefix(self.name) if label.startswith(self.name) else label
-        if detail == label and "." in label and not any(map(str.isdigit, label.partition(".")[0][3:])):
-            detail = label.partition(".")[2]
-        detail = detail.lstrip(".").replace("fixed.", "decay ")
+        stem = self.name if label.startswith(self.name) else re.split(r"(?<!b)\d|\.", label)[0]
+        detail = (
+            label.removeprefix(stem).replace(".fixed.", ", decay ").replace(".lag", ", lag ").lstrip("., ")
+        )
         return f"{self.title} ({detail})" if detail else self.title
 
     def bind(self, arguments: Sequence[Any], keywords: Sequence[tuple[str, Any]]) -> dict[str, Any]:
@@ -91,7 +92,7 @@ Builder = Callable[..., Statistic]
 def term(
     name: str, title: str, kinds: tuple[str, ...] = ANY, *aliases: str, backward: bool = False
 ) -> Callable[[Builder], Builder]:
-    """Enter a term. A builder that serves several terms is entered once for each, and reads `context.name`."""
+    """Enter a term. A builder of several terms is entered once for each, and reads `context.name`."""
 
     def enter(build: Builder) -> Builder:
         definition = Definition(name, title, kinds, build, aliases, backward)
@@ -102,7 +103,7 @@ def term(
 
 
 def geometric_table(decay: float, size: int, *, slope: bool = False) -> NDArray[np.float64]:
-    """w(k) = e^a (1 - r^k) = 1 + r + ... + r^(k-1), r = 1 - e^-a, for k up to `size`; with `slope`, also dw/da."""
+    """w(k) = e^a (1 - r^k) = 1 + r + ... + r^(k-1), with r = 1 - e^-a; with `slope`, also dw/da."""
     powers = (-np.expm1(-decay)) ** np.arange(size)
     weights = np.concatenate([[0.0], np.cumsum(powers)])
     if not slope:

@@ -84,7 +84,7 @@ def _cycles(term: Term, i: int, j: int) -> None:
 
 
 def _census(term: Term, i: int, j: int) -> None:
-    """`values` has the change for each code of the triad without the tie; `option` is the number of actors."""
+    """`values` has the change for each code of the triad without the tie; `option` counts the actors."""
     outgoing, incoming = term.outgoing, term.incoming
     back, unconnected = 16 * has(outgoing, j, i), term.option - 2
     for bit in range(4):

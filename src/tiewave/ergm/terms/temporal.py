@@ -36,8 +36,9 @@ def delrecip(c: Context, mutuality: Any = False, lag: Any = 1) -> Statistic:
 def timecov(
     c: Context, x: Any = None, minimum: Any = 1, maximum: Any = None, transform: Any = None
 ) -> Statistic:
-    """The number of ties times t, the wave's number from 1, inside the window from `minimum` to `maximum`, and
-    0 outside. `transform=~t^2` puts a function of t in its place, and `x` multiplies by a dyadic covariate."""
+    """The number of ties times t, the wave's number from 1, inside the window from `minimum` to
+    `maximum`, and 0 outside. `transform=~t^2` puts a function of t in its place, and `x` multiplies by
+    a dyadic covariate."""
     time, low = c.wave.frame.wave + 1.0, real("minimum", minimum)
     high = np.inf if maximum is None else real("maximum", maximum, low)
     parts = ["timecov", x, f"{low:g}to{high:g}" if high < np.inf else f"{low:g}+" * (low != 1)]
