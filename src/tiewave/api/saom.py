@@ -14,6 +14,7 @@ from tiewave.api.groups import GroupFits, GroupTask, fit_group
 from tiewave.api.many_fits import part_seed, run_many
 from tiewave.api.model import Model
 from tiewave.api.panel import Panel
+from tiewave.api.saom_likelihood import LikelihoodMethods
 from tiewave.api.simulation import Simulation, choose
 from tiewave.data.records import PanelData
 from tiewave.errors import ConvergenceError, DataError, ModelError, unknown
@@ -32,7 +33,7 @@ from tiewave.saom.sampling import Sampler
 from tiewave.saom.simulator import Request, observed_statistics, summed
 
 
-class SAOM(Model):
+class SAOM(LikelihoodMethods, Model):
     """How networks and behaviours change between waves, as actors' choices.
 
     `data` is a Panel, or a list or dict of them: groups that share their effects but not their rates.

@@ -99,10 +99,12 @@ def moments_of(positions: NDArray[np.intp], deviations: Sequence[Array], scores:
     return Moments(positions, len(deviations[0]), *map(np.array, zip(*parts, strict=True)))
 
 
-def pooled(batches: Sequence[tuple[Array, Moments]], at: Array, distances: Array) -> Moments:
-    """What batches simulated elsewhere say about the point `at`, which is so many standard errors from each.
+def pooled(
+    batches: Sequence[tuple[Array, Moments]], at: Array, mean_biases: Array, slope_biases: Array
+) -> Moments:
+    """What batches simulated elsewhere say about the point `at`, carried there along the Jacobian.
 
-    A batch counts by its size, until the bias of carrying it that far along the Jacobian matters more.
+    A batch counts by its size, until its bias matters more: in standard deviations, for means and for slopes.
     """
     sizes = np.array([moments.size for _, moments in batches])
 
@@ -113,7 +115,7 @@ def pooled(batches: Sequence[tuple[Array, Moments]], at: Array, distances: Array
     def average(name: str, share: Array) -> Array:
         return np.tensordot(share, [getattr(moments, name) for _, moments in batches], axes=1)
 
-    for_slopes, for_means = shares(0.04 * distances), shares(0.15 * distances**2)
+    for_slopes, for_means = shares(slope_biases), shares(mean_biases)
     positions, jacobians = batches[0][1].positions, average("jacobians", for_slopes)
     shift = at - for_means @ [theta for theta, _ in batches]
     return Moments(

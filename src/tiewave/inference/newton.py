@@ -109,11 +109,25 @@ class _Search:
         return self.task.sample(theta, size)
 
     def pool(self, theta: Array, latest: Equations) -> Equations:
-        free = self.task.free
+        """Earlier batches count less the further off they lie, and the worse they foretell the latest one."""
+        free, count = self.task.free, self.task.free.sum()
+        shifts = np.array([(theta - at)[free] for at, _ in self.history])
         # In standard errors, with an allowance for the many small differences of a large model.
-        reach = latest.whitener @ latest.jacobian / max(1, free.sum() / 10) ** 0.25
-        distances = np.array([np.linalg.norm(reach @ (theta - at)[free]) for at, _ in self.history])
-        return Equations(pooled(self.history, theta, distances), free)
+        distances = (
+            np.linalg.norm(shifts @ (latest.whitener @ latest.jacobian).T, axis=1)
+            / max(1, count / 10) ** 0.25
+        )
+        mean_biases, slope_biases = 0.15 * distances**2, 0.04 * distances
+        jacobian = pooled(self.history, theta, mean_biases, slope_biases).jacobian[np.ix_(free, free)]
+        carried = [moments.deviation[free] for _, moments in self.history] + shifts @ jacobian.T
+        misses = np.sum(((carried - carried[-1]) @ latest.whitener.T) ** 2, axis=1)
+        chance = latest.noise**2 * (
+            1 + latest.moments.size / np.array([moments.size for _, moments in self.history])
+        )
+        excess = np.sqrt(np.maximum(0, misses - chance * (1 + 4 * np.sqrt(2 / count))))
+        return Equations(
+            pooled(self.history, theta, mean_biases + excess, slope_biases + 0.25 * excess), free
+        )
 
     def moved(self, theta: Array, step: Array) -> Array:
         theta = theta.copy()
@@ -150,7 +164,7 @@ class _Search:
                 size = max(_next_size(have, needed), first_size + 1)
             if grown and equations.ratio > MOST_RATIO + 3 * check.noise:  # not yet worth a large batch
                 size = min(size, max(first_size + 1, int(needed / 5)))
-            theta, batch, radius = self.advance(theta, equations, size, radius, is_rate)
+            theta, batch, radius = self.advance(theta, equations, check, size, radius)
         raise self.drift(is_rate)
 
     def drift(self, is_rate: NDArray[np.bool_]) -> NoSolution:
@@ -163,17 +177,20 @@ class _Search:
         return NoSolution("wandering", np.flatnonzero(np.abs(moved) >= 0.6 * abs(moved[most])))
 
     def advance(
-        self, theta: Array, equations: Equations, size: int, radius: float, is_rate: NDArray[np.bool_]
+        self, theta: Array, equations: Equations, latest: Equations, size: int, radius: float
     ) -> tuple[Array, Batch, float]:
         """Take a step that does not make things clearly worse; gives the new point, its batch and radius."""
+        is_rate = np.isfinite(self.task.ceilings[self.task.free])
+        before = max(equations.ratio, np.linalg.norm(equations.whitener @ latest.deviation))
         for attempt in range(12):
             step, length = _step(equations, radius, is_rate)
             if (batch := self.sample(trial := self.moved(theta, step), size)) is not None:
                 after = Equations(batch.moments, self.task.free)
-                ratio = np.linalg.norm(equations.whitener @ after.deviation)
-                if ratio < equations.ratio + 2 * min(after.noise, 1) + 0.1 * attempt:
+                # By the old spread, which catches explosions; and by the new, which catches collapses.
+                ratio = max(np.linalg.norm(equations.whitener @ after.deviation), after.ratio / 2)
+                if ratio < before + 2 * min(after.noise, 1) + 0.1 * attempt:
                     return trial, batch, radius if attempt else max(radius, 1.5 * length)
-            radius = length / 2.5
+            radius = max(length / 2.5, 0.1)
         raise NoSolution("runaway", np.array([np.abs(equations.t_ratios).argmax()]))
 
 

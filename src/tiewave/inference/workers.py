@@ -79,6 +79,10 @@ class Workers:
         futures: list[Future[T]] = [self._pool.submit(function, task) for task in tasks][::-1]
         try:
             while futures:
+                try:  # a wait without a timeout would not hear Ctrl-C on Windows
+                    futures[-1].exception(timeout=0.1)
+                except TimeoutError:
+                    continue
                 yield futures.pop().result()
         finally:
             for future in futures:

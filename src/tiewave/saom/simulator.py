@@ -53,7 +53,7 @@ class _Shelf:
         idle.append(period)
 
 
-_SHELF = _Shelf()
+SHELF = _Shelf()
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ def observed_statistics(problem: Problem) -> Array:
     """(periods, own parameters)"""
     statistics = np.zeros(problem.positions.shape)
     for number, row in enumerate(statistics):
-        with _SHELF.borrow(problem, number, Mode()) as period:
+        with SHELF.borrow(problem, number, Mode()) as period:
             measure_observed(period, Observation(statistics=row))
     if len(bad := problem.positions[~np.isfinite(statistics)]):
         raise ModelError(
@@ -136,7 +136,7 @@ def simulate_period(request: Request, number: int, first: int, size: int, log_ro
     """Simulations `first` to `first + size - 1` of one period, on this thread."""
     problem = request.problem
     own = problem.positions.shape[1]
-    with _SHELF.borrow(problem, number, request.mode) as period:
+    with SHELF.borrow(problem, number, request.mode) as period:
         _configure(period, request, number, log_room)
         batch = Batch(
             theta=request.params[problem.positions[number]],
