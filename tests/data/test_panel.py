@@ -147,8 +147,9 @@ def test_a_meaningless_diagonal_passes_quietly(filler):
 def test_a_self_nomination_is_reported_and_kept_in_the_notes():
     wave = FRAMES[0].copy()
     wave.loc["d", "d"] = 1
-    with pytest.warns(tw.DataWarning, match="self-nomination of d"):
+    with pytest.warns(tw.DataWarning, match="self-nomination of d") as caught:
         panel = tw.Panel(wave)
+    assert caught[0].filename == __file__
     assert panel.equals(tw.Panel(FRAMES[0]))
     assert "self-nomination of d" in panel.data.notes[0]
 
@@ -290,7 +291,7 @@ def test_groups_store_no_missing_ties_between_them():
     size = 30_000
     pupils = pd.DataFrame({"id": range(size), "school": np.arange(size) // 300})
     ties = pd.DataFrame({"sender": range(0, size, 2), "receiver": range(1, size, 2)})
-    network = tw.read_network(ties, no_answer=True)
+    network = tw.read_network(ties, no_answer=True, two_mode=False)
     with pytest.raises(tw.DataError, match=r"limit.*Panel\.groups"):
         tw.Panel({"f": network}, pupils)
     groups = tw.Panel.groups("school", {"f": network}, pupils)

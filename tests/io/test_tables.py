@@ -118,6 +118,9 @@ def test_short_utf8_is_not_taken_for_another_encoding(saved):
         ("a,b\nb,c\na,c\n", {}, {("a", "b"), ("b", "c"), ("a", "c")}),
         ("s1,s2\ns3,s4\ns5,s6\n", {}, {("s1", "s2"), ("s3", "s4"), ("s5", "s6")}),
         ("to,from\n1,2\n", {}, {(2, 1)}),
+        ("Collected by,Ann\nfrom,to\nAnn,Bob\n", {}, {("Ann", "Bob")}),
+        ("Ann,Bob\nBob,Head\nAnn,Head\n", {}, {("Ann", "Bob"), ("Bob", "Head"), ("Ann", "Head")}),
+        ("Source,Target,Type,Id,Weight\n2,1,Undirected,0,1\n2,3,Undirected,1,1\n", {}, {(1, 2), (2, 3)}),
         ("from,to\n007,7\n7.0,1e+05\n", {}, {("007", 7), (7, 100000)}),
         ("from,to\nNA,ZA\nZA,NA\nZA,BW\nBW,ZW\nZW,MZ\n", {"directed": True}, None),
         ("from,to,kind\n1,2,friend\n2,3,foe\n", {"only": {"Kind": "Friend"}}, {(1, 2)}),
@@ -184,6 +187,12 @@ def test_a_frame_with_numbered_rows_in_another_order():
         ("from,to\n1,2\n", {"sendr": "from"}, "Did you mean sender"),
         ("id,f1,f2\n1,2,\n2,1,\n1,2,\n", {}, "line 4 repeats the id 1"),
         ("id,f1,f2,e1,e2\n1,2,,3,\n2,1,,3,\n3,1,,2,\n", {}, "nominations="),
+        ("wave,from,to\n" + "".join(f"{k // 10},{k},{k}0{k}\n" for k in range(20)), {}, "no actor in common"),
+        ("who,whom\nAnn,Bob\nBob,Head\nAnn,Cem\n", {}, "header=True or header=False"),
+        ("id,friend,other\na,b,c\nb,a,\nc,a,b\n", {}, "actors in the column 'other' too"),
+        ("id,friend_w1,friend_w2\n1,2,3\n2,1,1\n3,1,2\n4,3,1\n", {}, "nominations="),
+        (",code,f1,f2\n1,2,1,\n2,1,2,\n3,4,1,2\n4,3,,\n", {}, "first column, or in 'code'"),
+        ("a,b,c\n0,1,0\nx,0,0\n0,0,1\n", {}, "line 3, column 'a' has 'x'"),
         ("0 1 0\n0 0\n1 0 0\n", {}, "line 2 has 2 cells"),
         ("0 1 0\n0 0 1\n", {}, "must be square"),
         ("p3,p2,p1\n0,1,0\n0,0,1\n0,0,0\n", {}, "order of the rows is in doubt"),
@@ -283,6 +292,12 @@ def test_sienas_attribute_files_have_no_header(saved):
     waves = [saved("0 1 0\n0 0 1\n0 0 0\n", f"w{wave}.dat") for wave in (1, 2)]
     panel = tw.Panel({"f": tw.read_network(waves)}, smoke)
     np.testing.assert_array_equal(panel.data.attributes["smoke"], [[1, 2], [1, 1], [3, np.nan]])
+
+
+def test_each_roster_orders_its_own_matrix(saved):
+    path = saved("0 1 0\n0 0 0\n0 0 0\n")
+    panel = tw.Panel({name: tw.read_network(path, actors=list(name)) for name in ("abc", "cab")})
+    assert panel.matrix("abc").loc["a", "b"] == panel.matrix("cab").loc["c", "a"] == 1
 
 
 def test_a_dyadic_covariate_keeps_its_values(saved):

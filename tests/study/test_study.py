@@ -54,13 +54,13 @@ def test_every_mistake_is_reported_at_once(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("seed = ", "not valid TOML.*line 1"),
+        ("seed = \n", "not valid TOML.*line 1"),
         ("seed = 1", "There are no data"),
         ("models = 3\nnetworks = [1]\ndata = 2\nattributes = 'a'", "5 problems"),
         ('[networks]\nfriends = "a.csv"', r"must be a section, such as \[networks.name\]"),
         ('[data]\ndataset = "school"\nactors = [1]', "takes no other data"),
         (f'[data]\ndataset = "school"\n[models.a]\nformula = "f ~ {"(" * 99}x{")" * 99}"', "limit|deep"),
-        (f'[data]\ndataset = "school"\n[models.a]\nformula = "f ~ {"x + " * 9999}x"', "limit"),
+        (f'[data]\ndataset = "school"\n[models.a]\nformula = "f ~ {"x + " * 9999}x"', "at most 20,000"),
     ],
     ids=range(7),
 )
@@ -134,7 +134,7 @@ def test_a_draft_groups_waves_and_asks_what_values_mean(tmp_path):
     for name, content in files.items():
         (tmp_path / f"{name}.csv").write_text(content)
     text = draft_study(tmp_path).text()
-    assert '[networks.class3]\nfile = ["class3_w1.csv", "class3_w2.csv"]' in text
+    assert 'file = ["class3_w1.csv", "class3_w2.csv"]' in text
     assert "# TO DO: Network 'class3' holds the values 2" in text
 
 
@@ -145,10 +145,12 @@ def test_the_school_example_builds():
 def test_the_glasgow_example_has_the_four_published_models(shared, monkeypatch):
     monkeypatch.setenv("TIEWAVE_GLASGOW", str(shared / "files" / "glasgow"))
     cases = {
-        case["id"]: case for case in json.loads((shared / "reference/cases/saom_fit.json").read_text("utf-8"))
+        case["id"]: case
+        for case in json.loads((shared / "reference/cases/saom_published.json").read_text("utf-8"))
     }
     models = tw.read_study(EXAMPLES / "glasgow.toml").models()
     assert len(models) == 4
     for name, model in models.items():
-        reference = check.build_model(cases[f"glasgow-{name[:7]}.{name[8]}"], shared / "reference")
+        case = cases[f"glasgow-{name[:7]}.{name[8]}"]
+        reference = tw.SAOM(check.load_panel(case["data"], shared / "reference"), case["formula"])
         assert model.statistics().to_dict() == pytest.approx(reference.statistics().to_dict())

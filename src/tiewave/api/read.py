@@ -14,7 +14,7 @@ from tiewave.data.notices import noting
 from tiewave.data.rosters import stated
 from tiewave.errors import DataError
 from tiewave.io.attributes import read_attribute_table, read_roster
-from tiewave.io.networks import read_waves
+from tiewave.io.networks import labelled, read_waves
 from tiewave.io.options import Options
 
 _FOR_NETWORKS = ("layout", "sender", "receiver", "value", "nominations", "directed", "two_mode")
@@ -52,8 +52,12 @@ def read_network(
     header, separator, decimal, encoding: how a text file is written. `header` is a line number, or False.
     """
     settings = _options(options, read_network.__kwdefaults__ or ())
+    actors, alters = roster(actors, "actors"), roster(alters, "alters")
     with noting() as notes:
-        waves = read_waves(source, replace(settings, directed=None) if symmetrize else settings)
+        waves: Any = read_waves(source, replace(settings, directed=None) if symmetrize else settings)
+    columns = alters if settings.two_mode else actors
+    for wave in waves if isinstance(waves, dict) else range(len(waves)):
+        waves[wave] = labelled(waves[wave], actors, columns)
     network = Network(
         waves,
         settings.directed,
@@ -64,9 +68,7 @@ def read_network(
         no_answer=no_answer,
         unknown=unknown,
     )
-    network.relation = replace(
-        network.relation, actors=roster(actors, "actors"), alters=roster(alters, "alters"), notes=tuple(notes)
-    )
+    network.relation = replace(network.relation, actors=actors, alters=alters, notes=tuple(notes))
     return network
 
 

@@ -5,11 +5,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import tiewave as tw
 from tiewave.api.fit import Fit
 from tiewave.cli.console import Part, tell
+from tiewave.data.notices import notice
+from tiewave.data.records import PanelData
 from tiewave.errors import DataError, ModelError, TiewaveError
 from tiewave.io.writing import make_folder, write_atomically
 from tiewave.report.describe import describe_groups
@@ -90,17 +93,32 @@ def describe(study: Path) -> Iterator[Part]:
 def effects(study: Path | None, type: str | None, search: str) -> Iterator[Part]:
     if study is None and not Path("study.toml").exists():
         tell("There is no study.toml here, so these are the effects for the simulated school.")
-        panel = tw.datasets.school()
+        panels = [tw.datasets.school()]
     else:
         found = _study(study or Path("study.toml"))
-        panel = next(iter(found.panels.values()))
+        panels = list(found.panels.values())
         type = type or next((model.type for model in found.file.models.values()), None)
-    type = type or ("saom" if len(panel.waves) > 1 else "ergm")
-    frame = tw.effects(panel, type)
-    frame = frame[[search.casefold() in " ".join(map(str, row)).casefold() for row in frame.to_numpy()]]
-    shown = frame.drop(columns="formula")
-    table = Table(list(shown.columns), shown.astype(str).to_numpy().tolist(), text_columns=shown.shape[1])
-    yield Part(table.text(), {"effects": json_ready(frame)})
+    type = type or ("saom" if len(panels[0].waves) > 1 else "ergm")
+    frame = tw.effects(panels) if type == "saom" else _terms(panels[0].data, temporal=type == "tergm")
+    cells = frame[["variable", "term", "name", "meaning"]].to_numpy()
+    is_match = np.array([search.casefold() in " ".join(row).casefold() for row in cells], bool)
+    note = f"{is_match.sum()} of {len(frame)}. Narrow them with --search; --json adds their definitions."
+    table = Table(["Variable", "Term", "Meaning"], cells[is_match, :3].tolist(), notes=[note], text_columns=3)
+    yield Part(table.text(), {"effects": json_ready(frame[is_match])})
+
+
+def _terms(data: PanelData, *, temporal: bool) -> pd.DataFrame:
+    """The ERGM terms for each network's kind, with the arguments that they require."""
+    from tiewave.ergm.terms import TERMS
+
+    rows = []
+    for variable, network in data.networks.items():
+        for term in dict.fromkeys(TERMS.values()):
+            if network.kind in term.kinds and (temporal or not term.build.__module__.endswith(".temporal")):
+                required = [name for name, given in term.parameters.items() if given.default is given.empty]
+                written = f"{term.name}({', '.join(required)})" if required else term.name
+                rows.append((variable, written, term.title, " ".join((term.build.__doc__ or "").split())))
+    return pd.DataFrame(rows, columns=["variable", "term", "name", "meaning"])
 
 
 def fit(
@@ -119,6 +137,8 @@ def fit(
     for name in names:
         try:
             result = found.fit(name, **running, **({} if seed is None else {"seed": seed}))
+            if isinstance(result, Fit) and result.options.get("method") == "mle":
+                _add_likelihood(result)
             files = write_fit(result, found.stem(name, output), report=report, **running)
         except TiewaveError as error:
             failure = {"converged": False, "error": {"type": error.__class__.__name__, "message": str(error)}}
@@ -126,6 +146,14 @@ def fit(
             yield Part(data={"models": {name: failure}}, error=error)
         else:
             yield _model_part(name, result.summary().to_text(), _fit_data(result), files)
+
+
+def _add_likelihood(result: Fit) -> None:
+    """Once computed, it shows in the table, the report and the saved fit."""
+    try:
+        _ = result.llf
+    except TiewaveError as error:
+        notice(f"There is no likelihood: {error}")
 
 
 def _fit_data(result: Any) -> dict[str, Any]:

@@ -45,7 +45,7 @@ class AttributeTable(dict[str, Any]):
         both.listed = getattr(other, "listed", None) if self.listed is None else self.listed
         return both
 
-    __ior__ = __or__  # type: ignore[assignment]
+    __ior__ = __or__
 
 
 def as_attributes(source: Any, noun: str) -> dict[str, Attribute]:
@@ -110,7 +110,11 @@ def gathered(attributes: Mapping[str, Attribute], waves: Labels) -> dict[str, At
     for stem, names in series.items():
         if len(waves) > 1 and keys(names) in (keys(waves), keys(range(1, len(waves) + 1))):
             numbers = tuple(sorted(names))
-            columns = [result.pop(names[number]) for number in numbers]
+            columns = [attributes[names[number]] for number in numbers]
+            if len({column.values.dtype for column in columns if not pd.isna(column.values).all()}) > 1:
+                continue
+            for name in names.values():
+                del result[name]
             result[stem] = replace(joined(columns, f"The attribute {stem!r}"), columns=numbers)
     return result
 

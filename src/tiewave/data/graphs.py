@@ -51,7 +51,7 @@ def edge_matrix(
     is_alter = np.array(second_mode, bool)
     if (is_alter[senders] == is_alter[receivers]).any():
         raise DataError(f"{where} is marked as bipartite, but has edges within a mode.")
-    modes = np.flatnonzero(~is_alter), np.flatnonzero(is_alter)
+    modes = np.flatnonzero(~is_alter).tolist(), np.flatnonzero(is_alter).tolist()
     rank = np.where(is_alter, np.cumsum(is_alter), np.cumsum(~is_alter)) - 1
     actors, alters = np.where(is_alter[senders], [receivers, senders], [senders, receivers])
     cells = entries(rank[actors], rank[alters], values, (len(modes[0]), len(modes[1])))

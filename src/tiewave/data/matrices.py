@@ -50,6 +50,11 @@ def entries(rows: Any, columns: Any, values: Any, shape: tuple[int, int]) -> spa
     return matrix.tocoo()
 
 
+def non_zero(array: NDArray[Any]) -> sparse.coo_array:
+    rows, columns = np.nonzero(array)
+    return entries(rows, columns, array[rows, columns], array.shape)
+
+
 def as_matrix(source: Any, where: str) -> Matrix:
     source = as_pandas(source)
     if isinstance(source, Matrix):
@@ -74,9 +79,7 @@ def as_matrix(source: Any, where: str) -> Matrix:
         advice = " To read a file, use tw.read_network." if not array.ndim else ""
         raise DataError(f"{where} must be a matrix, a data frame or a graph, not {found}.{advice}")
     check_count(max(array.shape), where)
-    array = _numbers(array, where)
-    places = np.nonzero(array)
-    return Matrix(entries(*places, array[places], array.shape), rows, columns)
+    return Matrix(non_zero(_numbers(array, where)), rows, columns)
 
 
 def _both_axes(rows: Labels | None, columns: Labels | None, size: int) -> tuple[Labels, Labels]:

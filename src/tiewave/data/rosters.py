@@ -57,15 +57,27 @@ def rosters(
         if not matrix.is_list
     ]
     if actors is None:
-        actors = next((relation.actors for relation in relations.values() if relation.actors), None)
+        actors = _agreed([relation.actors for relation in relations.values()], "actors")
     if alters is None:
-        alters = next((relation.alters for relation in relations.values() if relation.alters), None)
+        alters = _agreed([relation.alters for relation in relations.values()], "alters")
     roster = _roster(actors, first, covariates, "actor")
     if not len(roster):
         raise DataError("The panel has no actors.")
     if not second:
         return roster, Roster((), "alter")
     return roster, _roster(alters, second, [(a.rows, len(a.values)) for a in of_alters.values()], "alter")
+
+
+def _agreed(given: list[Labels | None], option: str) -> Labels | None:
+    """The roster that came with the networks."""
+    found = [labels for labels in given if labels]
+    for labels in found[1:]:
+        if differing := keys(labels) ^ keys(found[0]):
+            raise DataError(
+                f"The networks' rosters differ in {listing(sorted(differing))}. "
+                f"Give the panel one in {option}=."
+            )
+    return found[0] if found else None
 
 
 def _roster(

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tiewave.data.labels import Labels, Roster, check_count, key, natural_order, series_numbers
+from tiewave.data.labels import (
+    Labels,
+    Roster,
+    check_count,
+    is_shuffled_count,
+    key,
+    natural_order,
+    series_numbers,
+)
 from tiewave.data.matrices import check_wave_count
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.numbers import MISSING_WORDS
@@ -36,7 +44,19 @@ def id_column(table: Table, options: Options) -> int | None:
     if given is not None:
         return table.column(given)
     found = table.known(ID_COLUMNS)
-    return 0 if found is None and table.names and not table.names[0] else found
+    if found is not None or not table.names or table.names[0]:
+        return found
+    # R and pandas put row labels under no name; but mere row numbers are no ids if another column could be.
+    first = [key(word) for word in table.distinct(0)[0]]
+    if first in ([str(row + start) for row in range(len(table))] for start in (0, 1)):
+        for column in range(1, table.width):
+            words = tuple(table.distinct(column)[0])
+            if len(words) == len(table) > 3 and is_shuffled_count(words):
+                raise DataError(
+                    f"{table.origin}: are the ids in its first column, or in {table.title(column)}? "
+                    "Say which, by name or number, in id=."
+                )
+    return 0
 
 
 def wave_column(table: Table, options: Options, usual: Sequence[str] = WAVE_COLUMNS) -> int | None:

@@ -89,7 +89,12 @@ def _first_row(grid: Grid, named: set[str]) -> tuple[int, bool | None]:
         return len({name.removesuffix("_id") for name in names} & _USUAL_NAMES | names & named)
 
     best = max((place for place in range(body) if is_full[place]), key=usual_names, default=None)
-    if best is not None and usual_names(best) and (not wordy[best] or any(wordy[best])):
+    if (
+        best is not None
+        and usual_names(best)
+        and (not wordy[best] or any(wordy[best]))
+        and (usual_names(best) > 1 or not _is_among_data(grid, best))
+    ):
         return best, True
     headings = [place for place in range(body) if 2 * sum(wordy[place]) > len(wordy[place])]
     if (
@@ -116,6 +121,15 @@ def _first_row(grid: Grid, named: set[str]) -> tuple[int, bool | None]:
     if all(has_digit[1:]):
         return start, not has_digit[0]
     return start, None
+
+
+def _is_among_data(grid: Grid, place: int) -> bool:
+    """Whether a row with a usual column name only has an actor called Head, say: that word, or one in a row
+    above it, then comes again further down."""
+    row, below = grid.cells[place], grid.cells[place + 1 :]
+    above = [cell for cell in np.unique(grid.cells[:place]) if not is_numeric(grid.words[cell])]
+    usual = [cell for cell in row if tidy(grid.words[cell]) in _USUAL_NAMES]
+    return bool(np.isin(below[(below != row).any(axis=1)], above + usual).any())
 
 
 def _is_remark(row: list[str]) -> bool:

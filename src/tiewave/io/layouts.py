@@ -13,7 +13,7 @@ from tiewave.data.labels import (
     numbered,
     series_numbers,
 )
-from tiewave.data.matrices import Matrix, entries
+from tiewave.data.matrices import Matrix, non_zero
 from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.columns import by_wave, filtered, id_column, wave_column
@@ -51,7 +51,7 @@ def layout_of(table: Table, options: Options) -> str | None:
         return None
     first, _ = table.distinct(0)
     is_key = len(first) == len(table)
-    rest = {key(word) for word in table.distinct(slice(1, None))[0]}
+    rest = keys(table.distinct(slice(1, None))[0][: 4 * len(_CODES)])
     is_binary = rest <= _CODES and (
         "0" in rest or not rest.isdisjoint({"FALSE", "False"}) or rest == {"", "1"}
     )
@@ -69,7 +69,7 @@ def layout_of(table: Table, options: Options) -> str | None:
     if end_columns(table, options):
         return "ties"
     own = id_column(table, options)
-    if len(table) == table.width > 2 and all(map(is_numeric, first)) and not is_key and own is None:
+    if len(table) == table.width > 2 and any(map(is_numeric, first)) and not is_key and own is None:
         return "matrix"
     if (
         is_binary
@@ -108,7 +108,10 @@ def _label_column(table: Table) -> int | None:
     names = table.names or ()
     heads = set(map(folded, names)) | {str(parts[1]) for name in names if (parts := numbered(name))}
     for column in dict.fromkeys((0, 1, table.width - 1)):
-        own = set(map(folded, table.distinct(column)[0]))
+        words, _ = table.distinct(column)
+        if len(words) > 2 * table.width:
+            continue
+        own = set(map(folded, words))
         is_unique = len(own) == len(table) or table.known(("wave",)) is not None
         if is_unique and len(own) >= 0.6 * (table.width - 1) and len(own & heads) >= max(2, 0.8 * len(own)):
             is_numbered_alike = len(own) == table.width - 1 and "0" in table.distinct(slice(None))[0]
@@ -188,9 +191,8 @@ def _matrix(table: Table, own: int | None, columns: list[int], options: Options)
             f"{table.origin} has {values.shape[0]} rows and {values.shape[1]} columns. A one-mode matrix "
             "must be square; for a two-mode one, say two_mode=True."
         )
-    places = np.nonzero(values)
     heads = heads and checked(heads, f"The header of {table.origin}")
-    return Matrix(entries(*places, values[places], values.shape), rows, heads, first=1, origin=table.origin)
+    return Matrix(non_zero(values), rows, heads, first=1, origin=table.origin)
 
 
 def _agreeing(

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,14 @@ def read_waves(sources: Any, options: Options) -> list[Matrix] | dict[Hashable, 
     found = [wave for item, origin in parts for wave in _waves(item, origin, each)]
     check_wave_count(len(found), parts[0][1])
     labels, matrices = [label for label, _ in found], [matrix for _, matrix in found]
+    for first, second in pairwise(matrices):
+        named = [keys((*(wave.rows or ()), *(wave.columns or ()))) for wave in (first, second)]
+        if min(map(len, named)) >= 10 and named[0].isdisjoint(named[1]):
+            raise DataError(
+                f"Two consecutive waves ({listing(dict.fromkeys([first.origin, second.origin]))}) have no "
+                "actor in common. If they are different groups, make a panel of each; if the ids changed, "
+                "use rename=."
+            )
     if stated is not None and len(stated) != len(found):
         raise DataError(f"waves= has {len(stated)} labels, but the data have {len(found)} waves.")
     if stated is None and None in labels:
@@ -43,6 +52,22 @@ def read_waves(sources: Any, options: Options) -> list[Matrix] | dict[Hashable, 
             "one per wave."
         )
     return dict(zip(stated or labels, matrices, strict=True))
+
+
+def labelled(matrix: Matrix, rows: Labels | None, columns: Labels | None) -> Matrix:
+    """A roster gives the order of a matrix that has no labels of its own."""
+    for labels, own, size in zip(
+        (rows, columns), (matrix.rows, matrix.columns), matrix.values.shape, strict=True
+    ):
+        if labels is not None and own is None and len(labels) != size:
+            raise DataError(
+                f"{matrix.origin} has {size} rows or columns, but the roster has {len(labels)} ids."
+            )
+    return replace(
+        matrix,
+        rows=rows if matrix.rows is None else matrix.rows,
+        columns=columns if matrix.columns is None else matrix.columns,
+    )
 
 
 def _relations(contents: Mapping[str, Any], options: Options) -> Mapping[str, Any]:

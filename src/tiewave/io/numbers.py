@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -44,6 +44,18 @@ def decimal_marks(words: Iterable[str]) -> dict[str, str]:
         if ("." in word or "," in word) and _NUMBER.fullmatch(word) and not is_doubtful(word):
             found["." if "." in word else ","] = word
     return found
+
+
+def plain_numbers(words: Sequence[str]) -> list[float | None] | None:
+    """Many at once, if each is missing or written as a program would write it."""
+    given = ["" if word in MISSING_WORDS else word for word in words]
+    if re.search(r"[^0-9.eE+-]", "".join(given)):
+        return None
+    try:
+        values = np.array([word or "nan" for word in given], float)
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() else list(values.tolist())
 
 
 def number(word: str, decimal: str) -> float | None:

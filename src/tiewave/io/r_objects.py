@@ -107,7 +107,9 @@ def _sparse(item: Any, where: str) -> Matrix:
     labels = [
         None if axis is None else checked(map(typed_label, map(str, axis)), where) for axis in item.Dimnames
     ]
-    return Matrix(sparse.csr_array((values, (item.i, columns)), shape=shape).tocoo(), *labels, first=1)
+    return Matrix(
+        sparse.csr_array((values, (item.i, columns)), shape=shape).tocoo(), labels[0], labels[1], first=1
+    )
 
 
 def _scalar(item: Any) -> Any:
@@ -131,9 +133,9 @@ def _statnet(network: Mapping[str, Any], where: str, value: str | None) -> Matri
     ]
     names = dict.fromkeys(str(name) for vertex in network["val"] for name in vertex if name != "na")
     attributes = {name: [_scalar(vertex.get(name)) for vertex in network["val"]] for name in names}
-    labels = attributes.pop("vertex.names", range(1, size + 1))
+    named = attributes.pop("vertex.names", range(1, size + 1))
     first_mode = settings.get("bipartite")
     second_mode = list(np.arange(size) >= first_mode) if first_mode else None
-    labels = checked((typed_label(label) if isinstance(label, str) else label for label in labels), where)
+    labels = checked((typed_label(label) if isinstance(label, str) else label for label in named), where)
     directed = bool(settings["directed"])
     return edge_matrix(labels, size, ends, np.array(given, float), directed, attributes, second_mode, where)

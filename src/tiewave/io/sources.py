@@ -132,7 +132,7 @@ def _graphml(path: Path, value: str | None) -> Matrix:
 
 def chosen(contents: Mapping[str, Any], wanted: Any, origin: str) -> dict[str, Any]:
     """The sheets or objects that the user named, perhaps by a pattern such as samplk*."""
-    result = {}
+    result: dict[str, Any] = {}
     for name in map(str, several(wanted)):
         found = (
             [name]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tiewave.data.labels import key
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.grid import Grid
-from tiewave.io.numbers import MISSING_WORDS, decimal_marks, is_doubtful, number
+from tiewave.io.numbers import MISSING_WORDS, decimal_marks, is_doubtful, number, plain_numbers
 
 ID_COLUMNS = (
     *("id", "ids", "actor", "actor_id", "ego", "ego_id", "node", "node_id", "respondent", "respondent_id"),
@@ -105,8 +105,19 @@ class Table:
     def _marks(self) -> dict[str, str]:
         return decimal_marks(self.grid.words)
 
+    @cached_property
+    def _marks_commas(self) -> bool:
+        return bool(decimal_marks(word for word in self.grid.words if "," in word))
+
     def parsed(self, columns: Any, words: Sequence[str]) -> list[float | None]:
         """The numbers that the distinct texts of these columns stand for; None for other text."""
+        if (
+            not self._marks_commas
+            and self.decimal != ","
+            and self.grid.separator != ";"
+            and (plain := plain_numbers(words))
+        ):
+            return plain
         if self.decimal:
             return [number(word, self.decimal) for word in words]
         marks = decimal_marks(words)

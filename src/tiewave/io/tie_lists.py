@@ -1,6 +1,8 @@
 """Tie lists, with a row per tie, and nomination tables, with a row per respondent."""
 
+import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -70,6 +72,13 @@ def read_tie_list(table: Table, options: Options) -> Waves:
             f"{table.origin} needs a column of senders and one of receivers, apart from values and waves."
         )
     others = [column for column in free if column not in (sender, receiver)]
+    if "type" in table.tidy_names and options.directed is None and table.column("type") in others:
+        kinds = {word.casefold() for word in table.distinct(table.column("type"))[0]}
+        options = (
+            replace(options, directed=False) if kinds == {"undirected"} else options
+        )  # as Gephi writes it
+    if options.receiver is None:
+        _check_single_receiver(table, sender, others)
     _check_others(table, others, value is None and options.value is None)
 
     if options.two_mode:
@@ -80,6 +89,10 @@ def read_tie_list(table: Table, options: Options) -> Waves:
         missing = options.missing if value is None else ()
         labels, pairs = actor_numbers(table, [sender, receiver], options, own=sender, missing=missing)
         alters = labels
+        if options.two_mode is None and len(table) >= 10 and not np.isin(pairs[:, 1], pairs[:, 0]).any():
+            notice(
+                f"{table.origin}: no receiver is also a sender. If they are another mode, say two_mode=True."
+            )
     values = np.ones(len(table))
     if value is not None:
         values = table.numbers(value, several(options.missing))
@@ -100,6 +113,17 @@ def read_tie_list(table: Table, options: Options) -> Waves:
             labels, alters, senders, silent, pairs[ties], values[ties], kind, table, options
         )
     return result
+
+
+def _check_single_receiver(table: Table, sender: int, columns: list[int]) -> None:
+    senders = set(table.distinct(sender)[0])
+    for column in columns:
+        words = [word for word in table.distinct(column)[0] if not is_numeric(word)]
+        if 2 * len(senders.intersection(words)) > len(words):
+            raise DataError(
+                f"{table.origin} has actors in the column {table.title(column)} too. Name all the columns of "
+                "nominations in nominations=, or the only one in receiver=."
+            )
 
 
 def _check_others(table: Table, columns: list[int], value_in_doubt: bool) -> None:
@@ -185,6 +209,7 @@ def _matrix(
         cells,
         tuple(labels[row] for row in rows.tolist()),
         tuple(alters[column] for column in columns.tolist()),
+        directed=options.directed,
         two_mode=bool(options.two_mode),
         kind=kind,
         silent=tuple(labels[row] for row in silent.tolist()),
@@ -214,6 +239,13 @@ def nomination_sets(table: Table, own: int) -> dict[str, list[int]]:
         if stem is not None and column != own:
             sets.setdefault(stem, []).append(column)
     return {stem: columns for stem, columns in sets.items() if len(columns) > 1}
+
+
+def _go_by_wave(table: Table, columns: list[int]) -> bool:
+    """friend_w1 and friend_w2 are two waves, not two nominations."""
+    return any(
+        re.search(r"(^|_)(w|t|wave|time)_?\d|(19|20)\d\d$", table.tidy_names[column]) for column in columns
+    )
 
 
 def _chosen_columns(table: Table, given: Any) -> list[int]:
@@ -246,7 +278,7 @@ def read_nominations(table: Table, options: Options) -> Waves:
         columns = _chosen_columns(table, options.nominations)
     elif table.names is None:
         columns = [column for column in range(table.width) if column not in (own, wave)]
-    elif len(sets := nomination_sets(table, own)) == 1:
+    elif len(sets := nomination_sets(table, own)) == 1 and not _go_by_wave(table, *sets.values()):
         (columns,) = sets.values()
     else:
         raise DataError(

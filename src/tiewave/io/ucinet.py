@@ -109,7 +109,7 @@ def read_ucinet(text: str, origin: str) -> dict[str, Matrix]:
     result = {}
     for name, cells in zip(names, relations, strict=True):
         ends, values = cells.arrays()
-        matrix = entries(*ends.T, values, (height, width))
+        matrix = entries(ends[:, 0], ends[:, 1], values, (height, width))
         result[name] = Matrix(matrix, row_labels, column_labels, two_mode=two_mode)
     return result
 

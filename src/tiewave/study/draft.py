@@ -37,6 +37,8 @@ class Entry:
         lines = [f"[networks.{self.name}]" if self.name else "[[attributes]]"]
         lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.settings.items()]
         remark = _comment(f"{'TO DO' if self.active else 'Left out'}: {self.problem}") if self.problem else []
+        if any(isinstance(value, list) for value in self.settings.values()):
+            lines.insert(1, "# One per wave, in this order. Check that they are waves, not different groups.")
         return "\n".join(remark + [line if self.active else f"# {line}" for line in lines])
 
 

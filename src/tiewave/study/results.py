@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+import tiewave as tw
 from tiewave.api.fit import Fit
 from tiewave.api.panel import Panel
-from tiewave.api.saving import load
 from tiewave.api.simulation import Simulation
 from tiewave.data.export import same_data
 from tiewave.data.notices import notice
@@ -69,7 +69,7 @@ def saved_fit(study: Study, name: str, output: Path | None = None) -> Fit:
         raise ModelError(f"{name} is fitted by group. Give one of its saved fits, {stem}-*{SAVED}, instead.")
     if not path.is_file():
         raise ModelError(f"There is no saved fit {path}. Run tiewave fit first.")
-    fit, model = load(path), study.model(name)
+    fit, model = tw.load(path), study.model(name)
     saved = fit.model
     is_same = (
         type(saved) is type(model)

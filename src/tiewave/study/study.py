@@ -11,6 +11,7 @@ from typing import Any
 import tiewave as tw
 from tiewave.api.panel import Panel
 from tiewave.api.read import read_attributes, read_dyads, read_network, roster
+from tiewave.data.notices import noting
 from tiewave.errors import DataError, TiewaveError, unknown
 from tiewave.io.attributes import read_stays
 from tiewave.io.options import several, typed_label
@@ -53,8 +54,9 @@ class Study:
     def data(self) -> Panel | dict[Hashable, Panel]:
         settings = self.file.data
         if settings.dataset is None:
-            parts = self._read()
-            return Panel.groups(settings.groups, **parts) if settings.groups else Panel(**parts)
+            with noting():
+                parts = self._read()
+                return Panel.groups(settings.groups, **parts) if settings.groups else Panel(**parts)
         folder = settings.folder and located(self.folder, settings.folder)
         is_school = settings.dataset == "school"
         panel = tw.datasets.school() if is_school else tw.datasets.glasgow(folder, pupils=settings.pupils)
