@@ -1,4 +1,4 @@
-"""Exact likelihoods on a few actors, by a matrix exponential that is quick to take at many parameter values."""
+"""Exact likelihoods on a few actors, by a matrix exponential, at many parameter values."""
 
 from itertools import permutations
 
@@ -11,8 +11,8 @@ PAIRS = list(permutations(range(3), 2))
 
 
 class Process:
-    """`options(x, z)` yields for each opportunity its log rate and its options' objectives, as coefficients of
-    the parameters, and the options' states. The first option is no change."""
+    """`options(x, z)` yields for each opportunity its log rate and its options' objectives, as coefficients
+    of the parameters, and the options' states. The first option is no change."""
 
     def __init__(self, chain, options):
         self.chain, rates, rows = chain, [], []
@@ -97,4 +97,5 @@ def uncentred(theta, model):
 
 
 def logged(model, params):
-    return np.log(params, where=model.problem.is_basic, out=np.array(params, float))
+    theta = np.array(params, float)
+    return np.log(theta, where=model.problem.is_basic, out=theta)

@@ -21,8 +21,7 @@ from tiewave.saom.likelihood.endpoints import STEP, State, first_state
 from tiewave.saom.likelihood.records import IMPOSSIBLE, MISJUDGED, OUT_OF_ROOM, Chain
 from tiewave.saom.likelihood.running import Run, run_sweeps
 from tiewave.saom.problem import Problem
-from tiewave.saom.simulator import _SHELF as SHELF
-from tiewave.saom.simulator import expected_steps
+from tiewave.saom.simulator import SHELF, expected_steps
 
 _PURPOSE = 52  # keeps these random streams apart from those of the starting values
 _FEWEST_CHAINS = 4  # over all periods, so that a single period can use several workers too

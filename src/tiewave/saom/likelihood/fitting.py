@@ -25,12 +25,15 @@ from tiewave.saom.starting import starting_values
 # Monte Carlo errors to reach: of each estimate in standard errors, of the convergence ratio, and of each
 # standard error (a basic rate's may be less precise) as a share of itself.
 _ESTIMATE_ERROR, _RATIO_ERROR, _SE_ERROR, _RATE_SE_ERROR = 0.1, 0.2, 0.07, 0.15
-# Past this many paths per period, errors of up to `_TOLERATED` times those are accepted, and noted.
-_ENOUGH_PATHS, _MOST_PATHS, _TOLERATED = 12_000, 40_000, 3.0
+# A fit gives up after this much work, but within this range of paths per period. From the share `_ENOUGH` of
+# that on, errors of up to `_TOLERATED` times those above are accepted.
+_MOST_WORK, _MOST_PATHS, _ENOUGH, _TOLERATED = 2e8, (8000, 40_000), 0.35, 2.0
+_PATHS_PER_PARAMETER = 150  # at least, since the noise in the convergence ratio grows with their number
+_VAGUE_RATE = 0.4  # the standard error of its log
 _FIRST_SIZE, _MOST_ROUNDS = 48, 70
 # Steps and standard errors are also measured by how much they can change an objective function or a log rate.
 _LARGEST_STEP, _LARGEST_RATE_STEP, _SETTLED_STEP, _FLAT = 2.0, 0.5, 0.25, 300.0
-_NEAR, _FAR, _PULL = 0.35, 1.0, 0.12  # standard errors; see `keep_near`
+_NEAR, _FAR, _PULL, _PAST = 0.5, 1.0, 0.2, 0.2  # standard errors; see `keep_near` and `counterweight`
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,9 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
         np.maximum(mcse / np.sqrt(variance) / _ESTIMATE_ERROR, ratio_error / _RATIO_ERROR),
         se_errors / np.where(pool.problem.is_basic[free], _RATE_SE_ERROR, _SE_ERROR),
     )
-    t_ratios, ratio = score / np.sqrt(np.diag(spread)), math.sqrt(abs(score @ np.linalg.solve(spread, score)))
+    t_ratios = score / np.sqrt(np.diag(spread))
+    # The estimate is made from these very paths, so the ratio there is not known to be below its noise.
+    ratio = max(math.sqrt(abs(score @ np.linalg.solve(spread, score))), ratio_error)
     is_maximum = bool((shares > noise).all())
     return _Reading(
         pool, covariance @ score, covariance, mcse, t_ratios, ratio, se_errors, shortfall, is_maximum
@@ -104,10 +109,9 @@ class _Fitting:
         self.extent = np.where(self.is_rate, 1.0, 0.0)
         self.paths = 0
 
-    @property
-    def params(self) -> Array:
+    def params(self, theta: Array) -> Array:
         params = self.problem.fixed_values.copy()
-        params[self.free] = np.exp(self.theta, where=self.is_rate, out=self.theta.copy())
+        params[self.free] = np.exp(theta, where=self.is_rate, out=theta.copy())
         return params
 
     def state(self, **results: Any) -> Estimate:
@@ -121,7 +125,7 @@ class _Fitting:
         return Estimate(
             labels=problem.labels,
             names=tuple(parameter.name for parameter in problem.parameters),
-            params=self.params,
+            params=self.params(self.theta),
             fixed=~self.free,
             method="maximum likelihood",
             seed=self.seed,
@@ -129,48 +133,88 @@ class _Fitting:
             **(unfinished | results),
         )
 
-    def sample(self, size: float, burn_in: int) -> None:
-        stage = f"sampling paths ({self.paths:,} so far)"
+    def sample(self, theta: Array, size: float, burn_in: int) -> Sample:
+        stage, params = f"sampling paths ({self.paths:,} so far)", self.params(theta)
         self.monitor(stage, state=self.state())
-        self.chains.run(self.params, burn_in)
-        sample = self.chains.run(
-            self.params, math.ceil(size / self.chains.copies), lambda: self.monitor(stage)
-        )
-        self.kept.append((self.theta, sample))
+        self.chains.run(params, burn_in)
+        sample = self.chains.run(params, math.ceil(size / self.chains.copies), lambda: self.monitor(stage))
         self.paths += sample.size
         self.extent = np.maximum(self.extent, sample.extent[self.free])
+        return sample
 
     def search(self) -> _Reading:
         size, burn_in, pushes = float(_FIRST_SIZE), 10, np.zeros(len(self.theta))
+        theta = self.theta
         for count in range(_MOST_ROUNDS):
-            self.sample(size, burn_in)
+            self.kept.append((theta, self.sample(theta, size, burn_in)))
             pool = pooled(self.problem, [sample for _, sample in self.kept])
             if count == 0:
                 self.require_identified(pool)
             reading = _read(pool, self.free)
-            centre = np.average(
-                [theta for theta, _ in self.kept], 0, [sample.size for _, sample in self.kept]
-            )
             self.monitor(f"{self.paths:,} paths sampled", reading.ratio)
-            allowed = _TOLERATED if self.paths >= _ENOUGH_PATHS else 1.0
-            settled = reading.is_maximum and (abs(reading.step) * self.extent).max() < _SETTLED_STEP
-            balanced = reading.ratio < MOST_RATIO and abs(reading.t_ratios).max() < MOST_T_RATIO
-            self.move(centre + reading.step)
+            self.move(self.centre() + reading.step)
+            burn_in = min(math.ceil(2 * pool.autocorrelation_time), 50)
             if (flat := reading.se * self.extent > _FLAT).any() and abs(reading.step / reading.se).max() < 1:
                 raise NoSolution("boundary", np.flatnonzero(flat))
-            fewest = self.chains.cheap_size(self.params)
-            if settled and balanced and reading.shortfall.max() <= allowed and pool.size >= fewest:
-                return reading
             pushes = (pushes + 1) * (self.theta >= self.ceilings)
             if pushes.max() >= 3:
                 raise NoSolution("unbounded", np.flatnonzero(pushes >= 3))
-            if self.paths >= _MOST_PATHS:
+            fewest = self.chains.cheap_size(self.params(self.theta))
+            most = float(np.clip(_MOST_WORK / self.chains.work(self.params(self.theta)).sum(), *_MOST_PATHS))
+            most = max(most, _PATHS_PER_PARAMETER * len(theta))
+            allowed = _TOLERATED if self.paths >= _ENOUGH * most else 1.0
+            if self.has_settled(reading) and reading.shortfall.max() <= allowed and pool.size >= fewest:
+                self.require_decline(reading, burn_in)
+                return reading
+            if self.paths >= most:
                 break
             needed = max(pool.size * reading.shortfall.max() ** 2, fewest)
             self.keep_near(reading, needed)
-            size = min(self.next_size(reading, size, needed), _MOST_PATHS - self.paths + _FIRST_SIZE)
-            burn_in = min(math.ceil(2 * pool.autocorrelation_time), 50)
+            limit = most if self.paths >= _ENOUGH * most else _ENOUGH * most
+            size = min(self.next_size(reading, size, needed), limit - self.paths + _FIRST_SIZE)
+            theta = self.counterweight(reading, size)
         raise NoSolution("wandering", np.array([(reading.se * self.extent * reading.shortfall).argmax()]))
+
+    def centre(self) -> Array:
+        thetas, samples = zip(*self.kept, strict=True)
+        return np.average(thetas, 0, [sample.size for sample in samples])
+
+    def counterweight(self, reading: _Reading, size: float) -> Array:
+        """Where to sample next: a little past the solution, so that the pool comes to be centred on it."""
+        if not self.kept or not reading.is_maximum:
+            return self.theta
+        past = (self.theta - self.centre()) * sum(sample.size for _, sample in self.kept) / size
+        unit = np.minimum(reading.se, 1 / self.extent)
+        return self.theta + past / max((abs(past) / unit).max() / _PAST, 1)
+
+    def has_settled(self, reading: _Reading) -> bool:
+        return bool(
+            reading.is_maximum
+            and (abs(reading.step) < _SETTLED_STEP * np.minimum(reading.se, 1 / self.extent)).all()
+            and reading.ratio < MOST_RATIO
+            and abs(reading.t_ratios).max() < MOST_T_RATIO
+        )
+
+    def require_decline(self, reading: _Reading, burn_in: int) -> None:
+        """As a rate grows, the likelihood levels off, and noise can make a maximum of that. So where a rate
+        is vague, the profile likelihood must be seen to fall beyond the estimate."""
+        vague = np.flatnonzero(self.is_rate & (reading.se > _VAGUE_RATE))
+        if not len(vague):
+            return
+        columns = reading.covariance[:, vague]
+        profile = np.linalg.solve(columns[vague], columns.T)
+        beyond, samples = self.theta + np.minimum(reading.se[vague], _LARGEST_RATE_STEP) @ profile, []
+        for share in (0.25, 0.75, 2.0):
+            samples.append(self.sample(beyond, share * reading.pool.size, burn_in))
+            pool = pooled(self.problem, samples)
+            slopes = profile @ pool.score[self.free]
+            errors = np.sqrt(np.diag(profile @ pool.error[np.ix_(self.free, self.free)] @ profile.T))
+            if (slopes < -2.5 * errors).all():
+                return
+        rising = (slopes > 0).any()
+        raise NoSolution(
+            "unbounded" if rising else "wandering", vague[slopes > (0 if rising else -2.5 * errors)]
+        )
 
     def require_identified(self, pool: Pool) -> None:
         complete = pool.complete[np.ix_(self.free, self.free)]
@@ -184,7 +228,7 @@ class _Fitting:
         self.theta = np.minimum(self.theta + step / max(lengths.max(), 1), self.ceilings)
 
     def keep_near(self, reading: _Reading, needed: float) -> None:
-        """A sample stays in the pool if it was taken near the solution, or is too small to pull it far off."""
+        """A sample stays in the pool if it was taken near the solution, or is too small to matter much."""
 
         def is_near(theta: Array, sample: Sample) -> bool:
             limit = np.clip(_PULL * needed / sample.size, _NEAR, _FAR) * reading.se
@@ -201,7 +245,7 @@ class _Fitting:
 
     def estimate(self, reading: _Reading) -> Estimate:
         problem, free = self.problem, self.free
-        slopes = np.where(self.is_rate, self.params[free], 1.0)
+        slopes = np.where(self.is_rate, self.params(self.theta)[free], 1.0)
         covariance, mcse, t_ratios = (
             np.zeros((len(free),) * 2),
             np.zeros(len(free)),
