@@ -73,7 +73,7 @@ def run(job: Callable[[], Iterable[Part]], *, as_json: bool) -> int:
                 if part.error:
                     tell(f"error: {part.error}")
                     code = min(code or NO_CONVERGENCE, _code(part.error))
-    except (TiewaveError, OSError) as error:
+    except (TiewaveError, OSError, UnicodeEncodeError) as error:  # a file name that the locale lacks
         return fail(str(error), type(error).__name__, _code(error), as_json=as_json, data=data)
     except KeyboardInterrupt:
         return fail("Interrupted.", "Interrupted", INTERRUPTED, as_json=as_json, data=data)

@@ -1,6 +1,6 @@
 """Putting a panel together: one list of actors, one list of waves, and everything matched to them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -174,7 +174,7 @@ def _no_answer(given: Any, attributes: Mapping[str, Any], actors: Roster, waves:
         return list(np.broadcast_to(given.values == 1, (len(actors), len(waves))).T)
     flags = np.zeros((len(waves), len(actors)), bool)
     for wave, who in (given if isinstance(given, Mapping) else dict.fromkeys(waves, given)).items():
-        if np.size(who):
+        if not isinstance(who, Sized) or len(who):
             flags[places_of([wave], waves, "wave"), places_of(who, actors.labels, "actor")] = True
     return list(flags)
 

@@ -133,6 +133,8 @@ def _bare(table: Table, own: int | None, options: Options, columns: Any) -> pd.D
     stem = tidy(table.origin.rpartition(".")[0].rpartition("-")[2]) or "attribute"
     used = [column for column in range(table.width) if column != own]
     names = several(columns) if columns is not None and not isinstance(columns, Mapping) else [stem]
+    if not used:
+        raise DataError(f"{table.origin} has ids, but no attributes.")
     if len(names) not in (1, len(used)):
         raise DataError(f"{table.origin} has {len(used)} columns, but columns= has {len(names)} names.")
     if own is None and len(used) > 1 and len(table.distinct(0)[0]) == len(table) > 4:

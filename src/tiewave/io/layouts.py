@@ -121,8 +121,12 @@ def _label_column(table: Table) -> int | None:
 
 
 def read_matrices(table: Table, options: Options) -> Waves:
+    if table.width < 2 and not options.two_mode:
+        raise DataError(
+            f"{table.origin} has one column, so it is no matrix. Name its separator in separator=."
+        )
     wave = wave_column(table, options, ("wave",))
-    own = _label_column(table) if table.names and options.id is None else None
+    own = _label_column(table) if table.names and options.id is None and table.width > 1 else None
     own = id_column(table, options) if own is None else own
     words = table.distinct(0)[0]
     has_words = len(words) == len(table) and not any(map(is_numeric, words))

@@ -123,6 +123,9 @@ def _graphml(path: Path, value: str | None) -> Matrix:
     is_numbered = list(names) == [f"n{place}" for place in range(len(names))]
     if not is_numbered or None in names.values() or len(set(names.values())) < len(names):
         names = dict(zip(names, names, strict=True))
+    else:
+        for _, values in graph.nodes(data=True):
+            del values["name"]
     matrix = graph_matrix(graph, path.name, value)
     rows, columns = (
         tuple(typed_label(str(names[node])) for node in axis or ()) for axis in (matrix.rows, matrix.columns)
