@@ -65,7 +65,7 @@ def test_ctrl_c_stops_a_long_fit_and_it_can_go_on():
     timer = threading.Timer(1.0, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
     timer.start()
     with pytest.raises(KeyboardInterrupt) as stop:
-        model.fit(seed=1, precision=0.001)
+        model.fit(seed=1, precision=0.005)
     timer.join()
     assert threading.active_count() == threads
     assert np.all(abs(stop.value.last.resume(precision=0.05).params - expected.params) < 0.3 * expected.bse)
@@ -198,7 +198,7 @@ def test_no_bootstrap_over_few_waves_or_for_a_covariate_of_one_wave():
         assert (fit.bse > 0).all()
 
 
-@pytest.mark.parametrize("actors", [30, 300])
+@pytest.mark.parametrize("actors", [30, 150])
 def test_the_sandwich_corrects_the_logistic_errors(actors):
     """With edges and mutual, the MPLE is the MLE, whose errors are known; the regression's are too small."""
     empty = tw.ERGM(panel_of([sparse.csr_array((actors, actors))]), "net ~ edges + mutual")

@@ -153,9 +153,9 @@ class _GraphModel(Model):
     ) -> Fit:
         method, precision = choose("method", options["method"], ["mle", "mple"]), options["precision"]
         mode = _SAMPLERS[choose("sampler", options["sampler"], list(_SAMPLERS))]
-        if not isinstance(precision, float) or not 0.001 <= precision <= 0.5:
+        if not isinstance(precision, float) or not 0.005 <= precision <= 0.5:
             raise ModelError(
-                f"precision is a share of a standard error from 0.001 to 0.5, not {precision!r}."
+                f"precision is a share of a standard error from 0.005 to 0.5, not {precision!r}."
             )
         seed, values = choose_seed(seed), start_array(self.labels, start)
 
@@ -368,3 +368,7 @@ class TERGM(_GraphModel):
                 raise ModelError(f"steps is {count:,}; the limit is {MAX_WAVES:,}.")
             waves = range(first, first + count)
         return self._draws(params, nsim, seed, workers, keep, sampler, waves)
+
+    def _chained(self) -> dict[str, Any]:
+        lag = max(self._lags(), default=0)
+        return {"wave": self.groups[None].waves[lag - 1]} if lag else {}

@@ -13,7 +13,7 @@ from tiewave.inference.estimate import Array
 from tiewave.inference.workers import Workers
 
 CHAINS = 4  # fixed, so that the result does not depend on the workers
-_MOST_DRAWS = 2048
+_MANY_DRAWS = 2048
 
 
 class Chains:
@@ -31,7 +31,8 @@ class Chains:
 
     def extend(self, workers: Workers, sweeps: float, key: int) -> None:
         """Run each chain for so many more sweeps."""
-        while self._all.shape[1] + sweeps / self._task.gap > _MOST_DRAWS:
+        # Long chains are thinned, as far as that loses little.
+        while self._all.shape[1] + sweeps / self._task.gap > _MANY_DRAWS and self.time > 6 * self._task.gap:
             self._all = self._all[:, self._all.shape[1] % 2 + 1 :: 2]
             self._task = replace(self._task, gap=2 * self._task.gap)
         task = replace(self._task, draws=max(int(np.ceil(sweeps / self._task.gap)), 24))
