@@ -7,7 +7,7 @@ from tiewave.errors import ConvergenceError, DataError, FormulaError, ModelError
 from tiewave.version import __version__
 
 if TYPE_CHECKING:
-    import tiewave.datasets as datasets
+    from tiewave import datasets as datasets
     from tiewave.api.effect_check import check_effect as check_effect
     from tiewave.api.effects import Path as Path
     from tiewave.api.effects import behaviour_effect as behaviour_effect
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from tiewave.api.table import table as table
     from tiewave.data.notices import DataWarning as DataWarning
     from tiewave.ergm.user_terms import ergm_term as ergm_term
+    from tiewave.study.study import read_study as read_study
 
 # Names load on first use, so that `tiewave --help` need not wait for numba and pandas.
 _HOMES = {

@@ -46,8 +46,8 @@ class Node:
     """A piece of a formula. `text` is the piece as written, without spaces.
 
     kind "name": `value` is the name. "constant": a number, string, Boolean or None. "call": `value` is the
-    function's name, with `arguments` and `keywords`. "operator": `value` is one of + - * / ^ : ~ or a comparison, with one or
-    two `arguments`, or "(" with one.
+    function's name, with `arguments` and `keywords`. "operator": `value` is one of + - * / ^ : ~ or a
+    comparison, with one or two `arguments`, or "(" with one.
     """
 
     kind: str

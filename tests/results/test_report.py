@@ -2,6 +2,7 @@ import base64
 import csv
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -135,12 +136,15 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify(
 </script>"""
 
 
+@pytest.mark.browser
 def test_the_report_in_a_browser_at_desktop_and_phone_width(page, tmp_path):
     browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     assert browser, "This test needs Chromium on the PATH."
     (frames := page.with_name("frames.html")).write_text(FRAMES)
     options = (
-        "--headless --no-sandbox --disable-gpu --disable-background-networking --allow-file-access-from-files"
+        "--headless --disable-gpu --disable-background-networking --allow-file-access-from-files"
+        + " --no-sandbox"
+        * (hasattr(os, "geteuid") and os.geteuid() == 0)  # as root it will not start without
     )
     offline = "--host-resolver-rules=MAP * ~NOTFOUND"
     command = [

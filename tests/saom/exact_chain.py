@@ -1,4 +1,4 @@
-"""The exact process on a few actors, written from the model's definition and solved by a matrix exponential."""
+"""The exact process on a few actors, from the model's definition, solved by a matrix exponential."""
 
 from itertools import product
 

@@ -22,7 +22,8 @@ def test_classes_that_move_agree_with_the_dense_method():
     panel = tw.Panel(
         {"friends": [data.networks["friends"].ties(w) for w in range(3)]}, data.attributes, present=present
     )
-    formula = "friends ~ recip + inPopSqrt + outPop + simX(smoke) + altX(sex) + rate(inRate)\nsmoke ~ avSim(friends)"
+    formula = """friends ~ recip + inPopSqrt + outPop + simX(smoke) + altX(sex) + rate(inRate)
+        smoke ~ avSim(friends)"""
     problem = tw.SAOM(panel, formula).problem
     params = np.array([4, 4, -2.6, 2, 0.4, -0.1, 1, 0.3, 0.05, 2, 2, -0.3, 2])
     dense, classes = (

@@ -67,6 +67,10 @@ class Model(ABC):
         """As `_on`, but taking from the new data all that a fit should."""
         return self._on(groups)
 
+    def _chained(self) -> dict[str, Any]:
+        """The options, if there are any, with which `_draw` draws each wave from the drawn ones before it."""
+        return {}
+
     def _fixed(self) -> dict[str, float]:
         """The values of the parameters that are not estimated, by label."""
         return {}

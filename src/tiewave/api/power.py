@@ -41,13 +41,13 @@ def _missing_alike(data: PanelData, design: PanelData) -> PanelData:
 
 
 def _drawn_groups(model: Model, params: Array, seed: int, workers: Workers) -> dict[Any, PanelData]:
-    """Each round keeps the earliest wave not yet drawn, and starts the next round from it."""
-    groups, drawn, current = dict(model.groups), -1, model
+    """Unless the model chains the waves itself, each round keeps one more and starts the next from it."""
+    groups, drawn, current, chained = dict(model.groups), -1, model, model._chained()
     while True:
-        (draws,) = current._draw(params, 1, part_seed(seed, drawn + 1), workers, keep=True)
-        drawn = min(part.wave for part in draws.waves if part.wave > drawn)
-        for number, name in enumerate(groups):
-            parts = [part for part in draws.waves if (part.group, part.wave) == (number, drawn)]
+        (draws,) = current._draw(params, 1, part_seed(seed, drawn + 1), workers, keep=True, **chained)
+        earlier, drawn = drawn, (max if chained else min)(p.wave for p in draws.waves if p.wave > drawn)
+        for index, name in enumerate(groups):
+            parts = [part for part in draws.waves if part.group == index and earlier < part.wave <= drawn]
             groups[name] = with_draw(groups[name], parts, 0)
         if drawn == max(part.wave for part in draws.waves):
             return {name: _missing_alike(data, model.groups[name]) for name, data in groups.items()}
@@ -100,7 +100,7 @@ def _replicate(task: _Replication) -> tuple[pd.DataFrame, Mapping[str, float]] |
 
 @dataclass(frozen=True, repr=False)
 class Power(Printable):
-    """`fits` has a row per replication and parameter, `pvalues` a column per test, `failures` counts by cause."""
+    """`fits` has a row per replication and parameter, `pvalues` a column per test; `failures` is by cause."""
 
     truth: pd.Series
     fits: pd.DataFrame
@@ -112,8 +112,8 @@ class Power(Printable):
 
     @property
     def table(self) -> pd.DataFrame:
-        """By parameter, over the fits that converged. `power` is the share of intervals that exclude zero, and
-        `coverage` the share that hold the true value; `coverage_mcse` is its error if the intervals are right."""
+        """By parameter, over the fits that converged. `power` is the share of intervals that exclude zero,
+        and `coverage` the share that hold the true value, with error `coverage_mcse` if they are right."""
         fits = self.fits
         true = self.truth.reindex(fits.index.get_level_values("effect")).to_numpy()
         outcomes = fits.assign(

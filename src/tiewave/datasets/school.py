@@ -14,7 +14,7 @@ _PUPILS = 100
 
 
 def school_params(pupils: int = _PUPILS, waves: int = 3) -> dict[str, float]:
-    """True values for SCHOOL_FORMULA that give three or four friends each, whatever the size of the school."""
+    """True values for SCHOOL_FORMULA that give a few friends each, whatever the size of the school."""
     dilution = 0.5 * log(pupils / _PUPILS)
     return {
         **{f"friends: rate {period}": 6.0 for period in range(1, waves)},
@@ -60,7 +60,7 @@ def simulated_school(
     params: Mapping[str, float] | None = None,
     seed: int | None = None,
 ) -> "Panel":
-    """A school of any size, with the variables of `school()`; by default from `school_params(pupils, waves)`."""
+    """A school of any size, with the variables of `school()`; by default from `school_params`."""
     import numpy as np
     from scipy import sparse
 

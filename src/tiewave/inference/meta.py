@@ -6,12 +6,13 @@ from scipy import special
 from tiewave.inference.estimate import Array
 
 COLUMNS = (
-    "groups", "mean", "se", "p", "lower", "upper", "variance", "q", "p_heterogeneity", "p_positive", "p_negative",
+    "groups", "mean", "se", "p", "lower", "upper", "variance", "q",
+    "p_heterogeneity", "p_positive", "p_negative",
 )  # fmt: skip
 
 
 def _between_variance(estimates: Array, variances: Array) -> float:
-    """By restricted maximum likelihood: the best of a grid that narrows round it, as there can be two peaks."""
+    """By restricted maximum likelihood, on a grid that narrows round the best: there can be two peaks."""
     grid = np.r_[0, np.geomspace(1e-6, 2, 200) * max(np.ptp(estimates) ** 2, 1e-12)]
     for _ in range(4):
         weights = 1 / (variances + grid[:, None])

@@ -212,5 +212,5 @@ def _next_size(have: float, needed: float) -> int:
 
 
 def solve(task: Task, rough: bool = False) -> Solution:
-    """`rough` stops within a fraction of a standard error. Raises NoSolution, whose culprits count free parameters."""
+    """`rough` stops within a standard error. Raises NoSolution, whose culprits count the free parameters."""
     return _Search(task).run(rough)

@@ -64,7 +64,7 @@ class Workers:
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type and not self._nested:
-            self._stop.set()  # tasks with workers of their own, such as whole fits, give up at their next task
+            self._stop.set()  # tasks with workers of their own, such as whole fits, then give up
         self._stack.close()
         self._pool = self.executor
 

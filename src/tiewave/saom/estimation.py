@@ -21,14 +21,14 @@ _VAGUE_STANDARD_ERROR = 0.2
 _ADVICE = {
     "inert": "{} cannot be estimated: nothing that actors do in these data changes it. Leave it out.",
     "collinear": "{} are collinear: in these data one is a combination of the others. Leave one of them out.",
-    "boundary": "{} has no finite estimate: the observed statistic is as extreme as it can be (a pattern that "
-    "never or always occurs). Leave the effect out, or fix it, as in fixed(effect, -3).",
-    "unbounded": "{} has no finite estimate: it keeps growing, as the period shows more change than this model "
-    "gives at any rate. Add effects that explain the change, such as period(k), or fix it, as in "
+    "boundary": "{} has no finite estimate: the observed statistic is as extreme as it can be (a pattern "
+    "that never or always occurs). Leave the effect out, or fix it, as in fixed(effect, -3).",
+    "unbounded": "{} has no finite estimate: it keeps growing, as the period shows more change than this "
+    "model gives at any rate. Add effects that explain the change, such as period(k), or fix it, as in "
     "fixed(rate(k), 20).",
-    "runaway": "The simulations run away near {}, so the model cannot be fitted as it stands. Try other starting "
-    "values or milder effects (gwespFF for transTrip, inPopSqrt for inPop), or conditional=False.",
-    "wandering": "The fit does not converge, mostly for {}. The data may say too little about it: leave it out "
+    "runaway": "The simulations run away near {}, so the model cannot be fitted as it stands. Try other "
+    "starting values or milder effects (gwespFF for transTrip, inPopSqrt for inPop), or conditional=False.",
+    "wandering": "The fit does not converge, mostly for {}, which may have no finite estimate. Leave it out "
     "or fix it, or go on from here with start=error.last.",
 }
 
@@ -48,8 +48,8 @@ def require_change(problem: Problem) -> None:
     for name in problem.variables:
         if not any(period[name].distance for period in problem.periods):
             raise DataError(
-                f"{name} does not change between any two waves, so there is nothing to estimate. Check that the "
-                "waves differ, or remove its line from the formula."
+                f"{name} does not change between any two waves, so there is nothing to estimate. "
+                "Check that the waves differ, or remove its line from the formula."
             )
 
 
@@ -162,7 +162,7 @@ def fit_moments(
 
 
 def rough_estimate(problem: Problem, start: Array, seed: int, workers: Workers, monitor: Monitor) -> Array:
-    """Values near the moment estimate to start another method from; simple ones if there is no such estimate."""
+    """Values near the moment estimate, to start another method from; simple ones if there is none."""
     fitting = _Fitting(problem, start, None, seed, workers, monitor)
     try:
         return fitting.sampler.params(solve(fitting.task, rough=True).theta)

@@ -98,8 +98,8 @@ def _check_cap(name: str, cap: int, groups: list[Group]) -> None:
             degrees = group.networks[name].data.ties(wave).sum(axis=1)
             if degrees.max() > cap:
                 raise ModelError(
-                    f"max_degree is {cap} for {name}, but actor {group.data.actors[degrees.argmax()]}{group.where} "
-                    f"has {degrees.max()} ties at wave {label}. Raise it, or correct the data."
+                    f"max_degree is {cap} for {name}, but actor {group.data.actors[degrees.argmax()]}"
+                    f"{group.where} has {degrees.max()} ties at wave {label}. Raise it, or correct the data."
                 )
 
 

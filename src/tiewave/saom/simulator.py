@@ -1,4 +1,4 @@
-"""Running simulations of a problem in parallel batches. Simulation k of a key is the same wherever it runs."""
+"""Running simulations in parallel batches. Simulation k of a key is the same wherever it runs."""
 
 import math
 import threading
@@ -6,6 +6,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +74,7 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Simulations of one period; columns are the period's own parameters. Basic rates' scores are for their logs."""
+    """Simulations of one period, by its own parameters. The score of a basic rate is that of its log."""
 
     statistics: Array  # (draws, parameters)
     scores: Array  # (draws, stretches, parameters)
@@ -205,9 +206,7 @@ def simulate_all(request: Request, size: int, workers: Workers, first: int = 0) 
         np.unique(np.linspace(0, size, math.ceil(2 * cost / share) + 1).astype(int)).tolist()
         for cost in steps
     ]
-    pieces = [
-        (number, first + a, b - a) for number, at in enumerate(cuts) for a, b in zip(at, at[1:], strict=False)
-    ]
+    pieces = [(number, first + a, b - a) for number, at in enumerate(cuts) for a, b in pairwise(at)]
     by_period: list[list[Sample]] = [[] for _ in steps]
     for (number, _, _), sample in zip(pieces, list(run_pieces(request, pieces, workers)), strict=True):
         by_period[number].append(sample)
