@@ -64,8 +64,8 @@ def ends_of(data: PeriodData, name: str) -> Ends:
         behaviour, actors = data.group.attributes[name], len(data.present_at_end)
         diagonal, known = np.arange(actors) * (actors + 1), behaviour.known[:, data.wave]
         counts = np.bincount(data.behaviours[name].start[known], minlength=int(behaviour.range) + 1)
-        unobserved = ~(behaviour.known[:, data.wave + 1] & data.present_at_end)
-        return Ends((actors, actors), diagonal[~known], diagonal[unobserved], counts + 0.5)
+        unseen = ~(behaviour.known[:, data.wave + 1] & data.present_at_end)
+        return Ends((actors, actors), diagonal[~known], diagonal[unseen], counts.astype(float) + 0.5)
     network, period = data.group.networks[name], data.networks[name]
     missing = pairs_of(network.data.missing(data.wave))
     # A joiner's ties are those of the imputed start, so nothing that hangs on them is held against the model.

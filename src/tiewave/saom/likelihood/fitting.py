@@ -46,7 +46,7 @@ class _Reading:
     mcse: Array
     t_ratios: Array
     ratio: float
-    se_errors: Array  # as shares
+    ratio_error: float
     shortfall: Array  # by parameter: its Monte Carlo errors over what they should be
     is_maximum: bool
 
@@ -76,6 +76,9 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     embedded = np.zeros(pool.complete.shape)
     embedded[cells] = covariance
     se_errors = pool.errors_of_variances(embedded)[free] / variance / 2
+    step = covariance @ score
+    # The step's length rests on the information, which is noisy too.
+    mcse = np.hypot(mcse, 2 * se_errors * step)
     # A score that no path changes has no spread to measure it by.
     spread = missing + 1e-3 * np.linalg.inv(whitener @ whitener.T)
     ratio_error = math.sqrt(abs(np.trace(np.linalg.solve(spread, error))))
@@ -87,9 +90,7 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     # The estimate is made from these very paths, so the ratio there is not known to be below its noise.
     ratio = max(math.sqrt(abs(score @ np.linalg.solve(spread, score))), ratio_error)
     is_maximum = bool((shares > noise).all())
-    return _Reading(
-        pool, covariance @ score, covariance, mcse, t_ratios, ratio, se_errors, shortfall, is_maximum
-    )
+    return _Reading(pool, step, covariance, mcse, t_ratios, ratio, ratio_error, shortfall, is_maximum)
 
 
 class _Fitting:
@@ -116,7 +117,7 @@ class _Fitting:
 
     def state(self, **results: Any) -> Estimate:
         problem, count = self.problem, len(self.free)
-        unfinished = {
+        unfinished: dict[str, Any] = {
             "mcse": np.full(count, np.nan),
             "covariance": np.full((count, count), np.nan),
             "converged": False,
@@ -240,7 +241,7 @@ class _Fitting:
         """Small while steps stand out from the noise; then growing, to end near the size that is needed."""
         have = sum(sample.size for _, sample in self.kept)
         if not have:
-            return size * (1.1 if (abs(reading.step) > 3 * reading.mcse).any() else 2)
+            return size * (1.1 if reading.ratio > 2 * reading.ratio_error else 2)
         return max(min(1.05 * needed - have, 1.2 * have), 0.15 * have, _FIRST_SIZE)
 
     def estimate(self, reading: _Reading) -> Estimate:

@@ -160,7 +160,7 @@ def _run_job(job: _Job) -> list[Draw]:
     problem, random = job.problem, np.random.default_rng(job.key)
     rooms = job.room * expected_steps(problem, job.params) + 100
     with ExitStack() as stack:
-        chains = []
+        chains: list[Any] = []
         for number in job.periods:
             state = replace(first_state(problem, problem.periods[number], random), wary=job.wary)
             state = _with_links(problem, state, problem.periods[number - 1]) if chains else state

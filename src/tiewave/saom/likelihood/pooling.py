@@ -77,6 +77,8 @@ def pooled(problem: Problem, samples: Sequence[Sample]) -> Pool:
         if block >= _TIMES_PER_BLOCK * time or 2 * block > longest:
             break
         block *= 2
+    # Blocks miss the long, low tail of the autocorrelation: about this much, as measured on long chains.
+    long_run *= 1 + min(2 * time / block, 1)
     complete = _over_all(problem, np.sum([sample.information for sample in samples], axis=0)) / size
     # Centring each sample on its own mean took that mean's variance out of the spread.
     missing = spread + long_run * len(samples) / size
