@@ -8,7 +8,7 @@ from saom.exact_chain import Chain, assert_same_distribution, level_choices, tie
 from scipy.sparse.linalg import spsolve
 
 import tiewave as tw
-from tiewave.saom.binding import Mode
+from tiewave.saom.binding import Mode, bind
 from tiewave.saom.problem import AGREEMENTS
 from tiewave.saom.simulator import Request, simulate_period, summed
 
@@ -189,3 +189,29 @@ def test_a_network_that_only_grows_loses_no_tie():
             )
 
     assert_same_distribution(simulated(model, chain, [1.5, 0.4])[0], chain.after(chain.at(X0), moves))
+
+
+@pytest.mark.parametrize("homophily", [0.8, 6.0], ids=["mild", "ceiling far too high"])
+def test_thinning_for_a_continuous_covariate(homophily):
+    v, chain = np.array([0.0, 0.7, 3.0]), Chain(PAIRS, (3, 3))
+    model = tw.SAOM(tw.Panel({"x": [X0, X1]}, {"v": v}), "x ~ recip + creation(altX(v)) + absDiffX(v)")
+    params = np.array([2.0, 0.5 * homophily, 0.6, 0.4, -homophily])
+
+    def exact(p):
+        def moves(x, z):
+            def objective(y, i):
+                new = (y[i] > x[i]) @ (v - v.mean())
+                return y[i] @ (p[1] + p[2] * y[:, i] + p[4] * abs(v - v[i])) + p[3] * new
+
+            for i in range(3):
+                choices = tie_choices(x, i, [j for j in range(3) if j != i], objective)
+                yield from ((p[0] * probability, new, z) for probability, _, new in choices)
+
+        return chain.after(chain.at(X0), moves)
+
+    mode = Mode(dense=False, thinning=True)
+    assert len(bind(model.problem, model.problem.periods[0], mode).variables[0].thinning.terms) == 2
+    numbers, sample = simulated(model, chain, params, scoring=True, mode=mode)
+    assert_same_distribution(numbers, exact(params))
+    if homophily < 1:  # else some events are too rare for a normal test
+        assert_scores_give_derivatives(numbers, sample.scores.sum(axis=1), chain, exact, params, (0,))

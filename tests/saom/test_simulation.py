@@ -15,19 +15,22 @@ def model():
     return tw.SAOM(school(), SCHOOL_FORMULA)
 
 
-def test_classes_that_move_agree_with_the_dense_method():
+@pytest.mark.parametrize("thinning", [False, True])
+def test_classes_that_move_agree_with_the_dense_method(thinning):
     """Degrees, behaviour, rates and presence all change on the way, and the classes must keep up."""
     data = school().data
     present = [[(1, 3)]] * 94 + [[(1, 1.5)]] * 3 + [[(1.4, 3)]] * 3
     panel = tw.Panel(
         {"friends": [data.networks["friends"].ties(w) for w in range(3)]}, data.attributes, present=present
     )
-    formula = """friends ~ recip + inPopSqrt + outPop + simX(smoke) + altX(sex) + rate(inRate)
+    formula = """friends ~ recip + inPopSqrt + outPop + simX(smoke) + simX(age) + rate(inRate)
         smoke ~ avSim(friends)"""
     problem = tw.SAOM(panel, formula).problem
-    params = np.array([4, 4, -2.6, 2, 0.4, -0.1, 1, 0.3, 0.05, 2, 2, -0.3, 2])
+    params = np.array([4, 4, -2.6, 2, 0.4, -0.1, 1, 2, 0.05, 2, 2, -0.3, 2])
     dense, classes = (
-        simulate_period(Request(problem, params, key, mode=Mode(dense=dense)), 0, 0, 1500).statistics
+        simulate_period(
+            Request(problem, params, key, mode=Mode(dense, thinning=thinning)), 0, 0, 1500
+        ).statistics
         for key, dense in ((1, True), (2, False))
     )
     error = np.sqrt((dense.var(axis=0) + classes.var(axis=0)) / 1500)

@@ -8,10 +8,12 @@ from tiewave.inference.estimate import Array
 from tiewave.kernels.compiling import address_of
 from tiewave.kernels.lanes import padded
 from tiewave.kernels.streams import Stream
+from tiewave.saom.continuous import build_thinning, thinned_terms
 from tiewave.saom.engine.measure import measure_period
-from tiewave.saom.engine.records import CONFIRMED, Choice, Gauge, Period, Rates, Variable
+from tiewave.saom.engine.records import CONFIRMED, Choice, Gauge, Period, Rates, Thinning, Variable
 from tiewave.saom.engine.state import join_or_leave, reset
 from tiewave.saom.engine.steps import actor_step, consent, pair_step
+from tiewave.saom.engine.thinning import thinned_step
 from tiewave.saom.objective import Numbered, ObjectiveBuilder, plan_classes, rate_terms
 from tiewave.saom.periods import PeriodData, among
 from tiewave.saom.problem import AGREEMENTS, Problem
@@ -23,10 +25,12 @@ UNLIMITED = 1 << 62
 @dataclass(frozen=True)
 class Mode:
     """`dense`: True weighs every alter, False uses classes wherever that is exact, None picks the quicker.
-    `unrestricted` allows every change."""
+    `unrestricted` allows every change. `thinning` permits rejection sampling, which is exact for simulation,
+    but leaves the weights of distant alters as mere bounds."""
 
     dense: bool | None = None
     unrestricted: bool = False
+    thinning: bool = False
 
 
 def _ones_padded(count: int) -> Array:
@@ -39,31 +43,45 @@ class _Binder:
         self.actors = len(data.group.data.actors)
         # Padded, as it doubles as the dense method's list of available alters.
         self.present = _ones_padded(self.actors)
+        self.thinnings: dict[str, Thinning] = {}
         self.levels = {name: b.start.copy() for name, b in data.behaviours.items()}
 
     def numbered(self, variable: str, *kinds: str) -> Numbered:
         effects = enumerate(self.problem.effects, len(self.problem.variables))
         return [(index, p) for index, p in effects if p.variable == variable and p.kind in kinds]
 
+    def network_choice(self, name: str, parameters: Numbered) -> Choice:
+        mode, store = self.mode, self.store
+        cap = None if mode.unrestricted else self.problem.max_degree.get(name)
+        pairwise = self.problem.is_pairwise(name) and not mode.unrestricted
+        classes, thinned = None, []
+        if not mode.dense and not pairwise:
+            forced = mode.dense is False
+            thinned = thinned_terms(store, name, parameters, forced) if mode.thinning else []
+            factors = [
+                f for index, parameter in parameters if index not in thinned for f in parameter.factors
+            ]
+            classes = plan_classes(store, name, factors, self.levels, bool(cap), forced)
+        builder = ObjectiveBuilder(store, name, "live", dense=classes is None and not pairwise)
+        choice = builder.build(parameters)
+        if classes is not None:
+            choice.has_classes, choice.classes = True, classes
+            if thinned:
+                self.thinnings[name] = build_thinning(
+                    store, name, choice, [p for p in parameters if p[0] in thinned]
+                )
+        choice.frozen = store.graph(name, "empty" if mode.unrestricted else "frozen").out
+        choice.most_ties = cap or UNLIMITED
+        choice.available = self.present if choice.one_mode else _ones_padded(builder.alters)
+        return choice
+
     def choice(self, name: str) -> Choice:
-        parameters = self.numbered(name, "evaluation", "creation", "endowment")
-        free, store = self.mode.unrestricted, self.store
+        parameters, free = self.numbered(name, "evaluation", "creation", "endowment"), self.mode.unrestricted
         if name in self.data.behaviours:
-            choice = ObjectiveBuilder(store, name, "live").build(parameters)
+            choice = ObjectiveBuilder(self.store, name, "live").build(parameters)
             choice.levels, choice.highest = self.levels[name], int(self.data.group.attributes[name].range)
         else:
-            factors = [factor for _, parameter in parameters for factor in parameter.factors]
-            cap = None if free else self.problem.max_degree.get(name)
-            pairwise = self.problem.is_pairwise(name) and not free
-            classes = None
-            if not self.mode.dense and not pairwise:
-                classes = plan_classes(store, name, factors, self.levels, bool(cap), self.mode.dense is False)
-            builder = ObjectiveBuilder(store, name, "live", dense=classes is None and not pairwise)
-            choice = builder.build(parameters)
-            choice.has_classes, choice.classes = classes is not None, classes  # type: ignore[assignment]
-            choice.frozen = store.graph(name, "empty" if free else "frozen").out
-            choice.most_ties = cap or UNLIMITED
-            choice.available = self.present if choice.one_mode else _ones_padded(builder.alters)
+            choice = self.network_choice(name, parameters)
         choice.may_add, choice.may_drop = (
             free or self.data[name].gains > 0,
             free or self.data[name].losses > 0,
@@ -103,7 +121,10 @@ class _Binder:
     def variable(self, name: str) -> Variable:
         choice = self.choice(name)
         variable = Variable(choice=choice, rates=self.rates(name, choice), most_new_ties=UNLIMITED)
-        variable.step = address_of(pair_step if variable.rates.pairwise else actor_step)
+        if name in self.thinnings:
+            variable.thinning, variable.step = self.thinnings[name], address_of(thinned_step)
+        else:
+            variable.step = address_of(pair_step if variable.rates.pairwise else actor_step)
         if choice.is_network:
             variable.agreement = AGREEMENTS.index(self.problem.agreement.get(name, AGREEMENTS[0]))
             variable.consent = address_of(consent) if variable.agreement == CONFIRMED else 0

@@ -28,6 +28,7 @@ MOST_OPPORTUNITIES = 2000  # per actor, variable and period
 _STEPS_PER_TASK = 150_000
 _STEPS_PER_REMOTE_TASK = 2_000_000
 _PROBLEMS_KEPT = 4
+_QUICKEST = Mode(thinning=True)
 
 
 class RunawayError(ModelError):
@@ -68,7 +69,7 @@ class Request:
     scoring: bool = False
     keep: bool = False
     guarded: bool = False  # give up on networks that grow far past anything observed
-    mode: Mode = field(default_factory=Mode)
+    mode: Mode = _QUICKEST
     cancelled: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
 
 
@@ -88,7 +89,7 @@ def observed_statistics(problem: Problem) -> Array:
     """(periods, own parameters)"""
     statistics = np.zeros(problem.positions.shape)
     for number, row in enumerate(statistics):
-        with SHELF.borrow(problem, number, Mode()) as period:
+        with SHELF.borrow(problem, number, _QUICKEST) as period:
             measure_observed(period, Observation(statistics=row))
     if len(bad := problem.positions[~np.isfinite(statistics)]):
         raise ModelError(

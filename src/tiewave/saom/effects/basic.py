@@ -61,6 +61,7 @@ _IN_PERIOD: dict[str, Any] = {"p": 2, "constants": lambda setting: [setting.peri
     **_IN_PERIOD,
     reads=(),
     per_ego=lambda view: view.constants[0],
+    by_pair=True,
 )
 def network_period(s: View, t: Tie) -> float:
     return s.constants[0]

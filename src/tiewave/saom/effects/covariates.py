@@ -22,6 +22,7 @@ def _numbers(*numbers: float) -> Any:
     "v_i Σ_j x_ij",
     "Actors with high values send more ties.",
     per_ego=lambda view: view.v.items,
+    by_pair=True,
     **OF_EGO,
 )
 def ego(s: View, t: Tie) -> float:
@@ -34,13 +35,21 @@ def ego(s: View, t: Tie) -> float:
     "v_i² Σ_j x_ij",
     "Actors with extreme values send more ties.",
     per_ego=lambda view: view.v.items**2,
+    by_pair=True,
     **OF_EGO,
 )
 def ego_squared(s: View, t: Tie) -> float:
     return s.v[t.ego] ** 2
 
 
-@network_effect("altX", "{0} alter", "Σ_j x_ij v_j", "Alters with high values receive more ties.", **OF_ALTER)
+@network_effect(
+    "altX",
+    "{0} alter",
+    "Σ_j x_ij v_j",
+    "Alters with high values receive more ties.",
+    by_pair=True,
+    **OF_ALTER,
+)
 def alter(s: View, t: Tie) -> float:
     return s.v_alter[t.alter]
 
@@ -50,6 +59,7 @@ def alter(s: View, t: Tie) -> float:
     "{0} squared alter",
     "Σ_j x_ij v_j²",
     "Alters with extreme values receive more ties.",
+    by_pair=True,
     **OF_ALTER,
 )
 def alter_squared(s: View, t: Tie) -> float:
@@ -62,6 +72,7 @@ def alter_squared(s: View, t: Tie) -> float:
     "Σ_j x_ij v_i v_j",
     "Actors with high values prefer alters with high values.",
     constants=_numbers(1, 0, 0, 0, 1, 0),
+    by_pair=True,
     **OF_BOTH,
 )
 @network_effect(
@@ -70,6 +81,7 @@ def alter_squared(s: View, t: Tie) -> float:
     "Σ_j x_ij (v_j - v_i)",
     "Ties to alters with higher values than one's own.",
     constants=_numbers(-1, 1, 0, 0, 0, 1),
+    by_pair=True,
     **OF_BOTH,
 )
 @network_effect(
@@ -78,6 +90,7 @@ def alter_squared(s: View, t: Tie) -> float:
     "Σ_j x_ij (v_j - v_i)²",
     "Ties to alters with distant values; below 0, homophily.",
     constants=_numbers(-1, 1, 0, -1, 1, 0),
+    by_pair=True,
     **OF_BOTH,
 )
 @network_effect(
@@ -86,6 +99,7 @@ def alter_squared(s: View, t: Tie) -> float:
     "Σ_j x_ij v_i (v_j - v_i)",
     "Actors with high values prefer alters with yet higher ones.",
     constants=_numbers(1, 0, 0, -1, 1, 0),
+    by_pair=True,
     **OF_BOTH,
 )
 @network_effect(
@@ -94,6 +108,7 @@ def alter_squared(s: View, t: Tie) -> float:
     "Σ_j x_ij (v_i + v_j)",
     "High values at either end make a tie likelier.",
     constants=_numbers(1, 1, 0, 0, 0, 1),
+    by_pair=True,
     **OF_BOTH,
 )
 def product_of_sums(s: View, t: Tie) -> float:
@@ -107,13 +122,21 @@ def product_of_sums(s: View, t: Tie) -> float:
     "{0} absolute difference",
     "Σ_j x_ij |v_j - v_i|",
     "Ties to alters with distant values; below 0, homophily.",
+    by_pair=True,
     **OF_BOTH,
 )
 def absolute_difference(s: View, t: Tie) -> float:
     return abs(s.v[t.alter] - s.v[t.ego])
 
 
-@network_effect("simX", "{0} similarity", "Σ_j x_ij sim_ij", "Ties to alters with similar values.", **OF_BOTH)
+@network_effect(
+    "simX",
+    "{0} similarity",
+    "Σ_j x_ij sim_ij",
+    "Ties to alters with similar values.",
+    by_pair=True,
+    **OF_BOTH,
+)
 @inline
 def similar(s: View, t: Tie) -> float:
     return similarity(s.v, s.v[t.ego], s.v[t.alter])
@@ -125,6 +148,7 @@ def similar(s: View, t: Tie) -> float:
     "Σ_j x_ij [v_i = v_j]",
     "Ties to alters with the same value.",
     categorical=True,
+    by_pair=True,
     **OF_BOTH,
 )
 @inline
@@ -139,6 +163,7 @@ def same(s: View, t: Tie) -> float:
     "Ties to alters with another value.",
     categorical=True,
     constants=_numbers(1, 0, 1),
+    by_pair=True,
     **OF_BOTH,
 )
 @network_effect(
@@ -147,6 +172,7 @@ def same(s: View, t: Tie) -> float:
     "Σ_j x_ij ([v_i > v_j] + ½ [v_i = v_j])",
     "Ties to alters with lower values than one's own.",
     constants=_numbers(0, 0.5, 1),
+    by_pair=True,
     **OF_BOTH,
 )
 def by_order(s: View, t: Tie) -> float:

@@ -92,6 +92,14 @@ class Choice(Record):
     total: float
 
 
+class Thinning(Record):
+    """The terms of a choice that its classes ignore: see `thinning.py`."""
+
+    terms: Many[Term]
+    everyone: Choice  # the same terms alone, with a slot for every alter
+    ceilings: Reals  # by ego; NaN until needed
+
+
 class RateTerm(Record):
     factors: Many[Column]
     coefficient: float
@@ -124,6 +132,7 @@ class Variable(Record):
     """A dependent network or behaviour."""
 
     choice: Choice
+    thinning: Thinning
     rates: Rates
     agreement: int
     step: int  # the address of its kind of micro-step

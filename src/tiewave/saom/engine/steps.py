@@ -5,7 +5,7 @@ Each returns the alter whose tie changed, a behaviour's DOWN or UP, or NO_CHANGE
 
 import math
 
-from tiewave.kernels.compiling import call_real, subroutine
+from tiewave.kernels.compiling import call_real, inline, subroutine
 from tiewave.kernels.graph import has_tie
 from tiewave.kernels.lanes import WIDTH
 from tiewave.kernels.streams import uniform
@@ -33,6 +33,15 @@ def consent(period: Period, variable: Variable, i: int, j: int) -> float:
     return 1.0 if _agrees(period, variable.choice, weigh_tie(variable.choice, j, i)) else 0.0
 
 
+@inline
+def propose(period: Period, variable: Variable, i: int, j: int, creating: bool) -> int:
+    """Actor i toggles its tie to j, unless that needs j's consent and does not get it."""
+    if variable.consent and creating and not call_real(variable.consent, period, variable, i, j):
+        return NO_CHANGE
+    change_tie(period, variable, i, j, creating)
+    return j
+
+
 def actor_step(period: Period, variable: Variable, i: int, probe: int) -> float:
     """Actor i weighs its options and picks one.
 
@@ -54,11 +63,9 @@ def actor_step(period: Period, variable: Variable, i: int, probe: int) -> float:
     if not choice.is_network:
         change_level(period, variable, i, 1 if slot == UP else -1)
         return slot
-    j, creating = draw_alter(choice, slot, period.stream), choice.candidates.exists[slot] == 0
-    if variable.consent and creating and not call_real(variable.consent, period, variable, i, j):
-        return NO_CHANGE
-    change_tie(period, variable, i, j, creating)
-    return j
+    return propose(
+        period, variable, i, draw_alter(choice, slot, period.stream), choice.candidates.exists[slot] == 0
+    )
 
 
 def pair_step(period: Period, variable: Variable, i: int, probe: int) -> float:
