@@ -43,9 +43,8 @@ def over_seeds(folder, table):
         f"{((t_ratios < 0.1) & (ratios < 0.25)).sum()} of 20 confirmed on {FRESH_DRAWS:,} fresh simulations"
     )
     print(f"largest |t| {t_ratios.max():.3f}, largest ratio {ratios.max():.3f}")
-    print(
-        f"largest sd over seeds {spread.max():.3f} SE, range {((params.max() - params.min()) / bse.mean()).max():.3f} SE"
-    )
+    extent = (params.max() - params.min()) / bse.mean()
+    print(f"largest sd over seeds {spread.max():.3f} SE, largest range {extent.max():.3f} SE")
     print(f"sd over seeds / mcse: {np.sqrt((params.var() / (mcse**2).mean()).mean()):.2f} (root mean square)")
     return t_ratios.max() < 0.1 and ratios.max() < 0.25 and spread.max() < 0.1
 

@@ -98,7 +98,7 @@ class GroupFits(Printable):
         ]
         header = ["effect", "", "groups", "mean", "se", "p", "sd", "p (sd)", "p (any > 0)", "p (any < 0)"]
         notes = [
-            f"Random effects: sd is between groups. The last two p are Fisher's combination. Seed {self.seed}."
+            f"Random effects: sd is between groups; the last two p are Fisher's. Seed {self.seed}."
         ]
         notes += [f"Group {group} was not fitted: {why}" for group, why in self.failures.items()]
         notes += [f"Inestimable in group {group}: {why}" for (group, _), why in self.inestimable.items()]
