@@ -32,6 +32,7 @@ COMPARED = [
     ("TERGM, alliances, 1,000 bootstrap replicates", "tergm_alliances", ALLIANCES, False, 1000),
 ]
 SEEDS = (1, 2, 3, 4, 5)
+PEER_LIMIT = 400  # seconds on one fit, after which the peer is stopped
 PEER_PATIENCE = 45  # seconds on one job, after which the peer gets no further seed
 
 
@@ -63,6 +64,7 @@ def _compared(job, data, terms, likelihood, replicates):
             "path": str(SHARED / "reference" / "real" / f"{data}.json"),
             "networkx": str(Path(networkx.__file__).parents[1]),
             "terms": terms,
+            "limit": PEER_LIMIT,
             "likelihood": likelihood,
             "replicates": replicates,
         }
@@ -70,9 +72,12 @@ def _compared(job, data, terms, likelihood, replicates):
         for seed in SEEDS:
             if sum(answer["seconds"] for answer in answers) < PEER_PATIENCE:
                 answers.append(ask_peer(PEER_PYTHON, "ergm_peer.py", request | {"seed": seed}))
-        gap = np.max(np.abs(fits[0].params - answers[0]["params"]) / fits[0].bse)
+        outcome = "the peer had no estimate by then"
+        if params := answers[0]["params"]:
+            gap = np.max(np.abs(fits[0].params - params) / fits[0].bse)
+            outcome = f"estimates differ by at most {gap:.2f} SE"
         row.peer, row.peer_seconds = "ergmx", np.mean([answer["seconds"] for answer in answers])
-        row.remark = f"{row.remark}; estimates differ by at most {gap:.2f} SE".lstrip("; ")
+        row.remark = f"{row.remark}; {outcome}".lstrip("; ")
     return row
 
 

@@ -1,6 +1,7 @@
-"""Time one fit in ergmx. Reads the job as JSON, and prints its CPU seconds and estimates as JSON."""
+"""Time one fit in ergmx. Reads the job as JSON, and prints its CPU seconds and estimates (if any) as JSON."""
 
 import json
+import signal
 import sys
 import time
 from pathlib import Path
@@ -26,13 +27,22 @@ def graphs(path):
         yield graph
 
 
+def give_up(*_):
+    raise TimeoutError
+
+
 job = json.load(sys.stdin)
 sys.path.append(job["networkx"])  # ergmx takes its data as graphs, but installs no graph library
 waves = list(graphs(job["path"]))
+signal.signal(signal.SIGPROF, give_up)
+signal.setitimer(signal.ITIMER_PROF, job["limit"])
 start = time.process_time()
-if job["replicates"]:
-    fit = ergmx.btergm(waves, job["terms"], R=job["replicates"], seed=job["seed"])
-else:
-    fit = ergmx.ergm(waves[0], job["terms"], seed=job["seed"], eval_loglik=job["likelihood"])
-seconds = time.process_time() - start
-print(json.dumps({"seconds": seconds, "params": [float(x) for x in dict(fit.coef).values()]}))
+try:
+    if job["replicates"]:
+        fit = ergmx.btergm(waves, job["terms"], R=job["replicates"], seed=job["seed"])
+    else:
+        fit = ergmx.ergm(waves[0], job["terms"], seed=job["seed"], eval_loglik=job["likelihood"])
+    params = [float(x) for x in dict(fit.coef).values()]
+except (TimeoutError, ergmx.DegeneracyError):
+    params = None
+print(json.dumps({"seconds": time.process_time() - start, "params": params}))

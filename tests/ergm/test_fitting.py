@@ -307,3 +307,26 @@ def test_goodness_of_fit_does_not_read_missing_as_absent():
     fit = tw.ERGM(y, "net ~ edges + mutual").fit(seed=1)
     assert fit.simulate(200, seed=1).statistics["edges"].mean() / 870 == pytest.approx(0.3, abs=0.05)
     assert fit.gof("indegree", nsim=200, seed=1).pvalues.min() > 0.01
+
+
+def test_a_term_of_the_user_that_counts_something_in_an_empty_network():
+    @tw.ergm_term(lambda y: np.sum(y.sum(1) == 0), networks=("undirected", "two-mode"))
+    def alone(graph, i, j):
+        return -int(len(graph.out[i]) == 0) - int(len(graph.out[j]) == 0)
+
+    y = random_ties(20, 0.03)[:12]
+    assert list(tw.ERGM(y, "net ~ alone").statistics()) == [np.sum(~y.any(0)) + np.sum(~y.any(1))]
+
+
+@pytest.mark.parametrize("method", ["mle", "mple"])
+def test_a_decay_that_the_data_do_not_determine(method):
+    """No tie has a second shared partner."""
+    y = np.kron(np.eye(12), 1 - np.eye(3)) + np.eye(36, k=17) + np.eye(36, k=-17)
+    with pytest.raises(tw.ConvergenceError, match=r"do not determine gwesp.decay. Fix it"):
+        tw.ERGM(y, "net ~ edges + gwesp").fit(method=method, seed=1)
+
+
+def test_a_decay_that_would_be_negative_is_held_at_zero():
+    fit = tw.ERGM(check.load_panel("ergm_undirected"), "net ~ edges + gwesp").fit(method="mple")
+    assert fit.params["gwesp.decay"] == 0
+    assert "gwesp.decay is at its lower bound" in " ".join(fit.estimate.notes)

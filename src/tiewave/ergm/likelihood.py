@@ -80,7 +80,8 @@ def _bend(nodes: list[_Node], covariance: Array) -> None:
                 direction * expected / max(np.var(node.deviations @ direction), expected, 1e-12)
             )
     t = np.array(places)
-    a, b = np.linalg.lstsq(np.column_stack([t * (1 - t), t**2 * (1 - t)]), np.array(corrections))[0]
+    # Those Newton steps overshoot, because the statistics vary more as ties are added.
+    a, b = np.linalg.lstsq(np.column_stack([t * (1 - t), t**2 * (1 - t)]), 0.8 * np.array(corrections))[0]
     for node in nodes:
         if u := node.t:
             node.task = replace(node.task, params=node.task.params + u * (1 - u) * (a + b * u))
@@ -92,11 +93,12 @@ def _allocate(runner: Runner, nodes: list[_Node], time: float) -> None:
     costs = np.array([node.task.gap * runner.steps(node.task.mode, node.task.moving) for node in nodes]) + 1
     spreads = np.array([node.spread for node in nodes]) + 1e-9
     total = spreads @ np.sqrt(costs)
-    most = max(1e7, 400 * time * runner.steps(INFORMED, runner.observed_moving))
+    most = max(7e6, 400 * time * runner.steps(INFORMED, runner.observed_moving))
     steps = np.clip((total / _WANTED_ERROR) ** 2, 1e6, most)
     for node, draws in zip(nodes, steps * spreads / np.sqrt(costs) / total, strict=True):
-        thinning = max(draws / 4096, 1.0)
-        node.task = replace(node.task, draws=max(int(draws / thinning), 32), gap=node.task.gap * thinning)
+        spacing = max(draws / 4096, 0.25)  # recording a draw costs next to nothing
+        count, burn = max(int(draws / spacing), 64), int(np.ceil(_BURN / spacing))
+        node.task = replace(node.task, draws=count, burn=burn, gap=node.task.gap * spacing)
 
 
 def log_likelihood(

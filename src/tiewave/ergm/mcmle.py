@@ -9,7 +9,13 @@ import numpy as np
 from tiewave.ergm.chains import RunawayError, Runner, degeneracy
 from tiewave.ergm.diagnostics import r_hat
 from tiewave.ergm.logistic import whitener
-from tiewave.ergm.pseudolikelihood import LONGEST_DECAY_STEP, check_decays, free_basis, unsettled_decay
+from tiewave.ergm.pseudolikelihood import (
+    LONGEST_DECAY_STEP,
+    check_decays,
+    free_basis,
+    unbounded,
+    unsettled_decay,
+)
 from tiewave.ergm.sample import CHAINS, Maximum, Sample
 from tiewave.ergm.sampler import INFORMED
 from tiewave.ergm.start import Start
@@ -205,12 +211,7 @@ class Search:
         values, vectors = np.linalg.eigh(self.newton(sample)[2])
         weight = np.abs(self.basis @ vectors[:, 0]) * np.sqrt(np.diag(self.start.information))
         if values[0] < 0.02:
-            culprits = weight > 0.2 * weight.max()
-            return ConvergenceError(
-                f"No finite estimate was found: in these data, {specification.named(culprits)} are "
-                "jointly at or near the end of their range. Drop one of them, or fix it with offset().",
-                culprits=specification.chosen(culprits),
-            )
+            return unbounded(specification, weight > 0.2 * weight.max())
         if (decays := self.free & specification.decays).any() and self.time < 200:
             return unsettled_decay(specification, decays)
         weights = specification.weights(sample.params) * self.free
@@ -227,10 +228,6 @@ class Search:
             f"{CHAINS} chains: smallest effective size {sizes[free].min():.0f}, largest R-hat "
             f"{ratios[free].max():.3f}, Monte Carlo error at most {errors.max():.3f} standard errors."
         ]
-        if (held := self.start.free & ~free).any():
-            notes.append(
-                f"{specification.named(held)} is at its lower bound of 0, and has no standard error."
-            )
         if specification.has_missing:
             notes.append("The likelihood is that of the observed ties, with the others missing at random.")
         extras = {

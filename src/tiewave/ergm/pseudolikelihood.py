@@ -70,6 +70,19 @@ class UninformedError(ModelError):
     """The observed network's change statistics do not tell the terms apart."""
 
 
+def unbounded(
+    specification: Specification, culprits: Mask, kind: type[ConvergenceError] = ConvergenceError
+) -> ConvergenceError:
+    """The error for coefficients that run off to infinity together."""
+    if (decays := culprits & specification.decays).any():
+        return kind(str(unsettled_decay(specification, decays)), culprits=specification.chosen(decays))
+    return kind(
+        f"No finite estimate exists: {specification.named(culprits)} together predict some ties or "
+        "non-ties perfectly. Drop one of them, merge sparse levels, or choose another base level.",
+        culprits=specification.chosen(culprits),
+    )
+
+
 def _with_boundaries(design: Design, given: Array, may_diverge: Mask) -> tuple[Array, Array]:
     """`given`, made infinite for each statistic at the end of its range; and the survey's R."""
     specification, given = design.runner.specification, given.copy()
@@ -118,12 +131,7 @@ def _maximum(design: Design, start: Array, free: Mask, basis: Array, tolerance: 
     values, vectors = np.linalg.eigh(last.information[0])
     if free.any() and (np.isnan(point).any() or values[0] < 1e-11):
         direction = (basis @ vectors[:, 0])[free] / np.linalg.norm(basis[free], axis=1)
-        raise SeparationError(
-            f"No finite estimate exists: {specification.named(_involved(direction, free))} together "
-            "predict some ties or non-ties perfectly. Drop one of them, "
-            "or merge sparse levels or choose another base level.",
-            culprits=specification.chosen(_involved(direction, free)),
-        )
+        raise unbounded(specification, _involved(direction, free), SeparationError)
     value = last.value[0] + last.gradient[0] @ np.linalg.solve(last.information[0], last.gradient[0]) / 2
     return Regression(start + basis @ point[0], free, basis @ (vectors / np.sqrt(values)), value, design)
 

@@ -105,6 +105,8 @@ class Specification:
         count = self.count
         if (infinite := np.isinf(params) & np.isnan(self.given)).any():
             notes = [f"The observed value of {self.named(infinite)} is at the end of its range.", *notes]
+        if (held := self.decays & ~free & np.isnan(self.given) & (params == 0)).any():
+            notes = [*notes, f"{self.named(held)} is at its lower bound of 0, and has no standard error."]
         if more.get("covariance") is not None:
             more["covariance"] = more["covariance"][:count, :count]
         return Estimate(

@@ -38,9 +38,8 @@ def _with_attribute(term: Term, i: int, j: int) -> None:
 @dataclass(frozen=True)
 class _UserTerm:
     change: Callable[..., float]
-    definition: Callable[..., float]
+    definition: Callable[..., float] | None  # kept only if an empty network's statistic is not 0
     independent: bool
-    zero_if_empty: bool
 
     def plain(self, c: Context) -> Statistic:
         return self._statistic(c, c.name, _plain)
@@ -50,7 +49,7 @@ class _UserTerm:
         return self._statistic(c, f"{c.name}.{name}", _with_attribute, values)
 
     def _statistic(self, c: Context, label: str, kernel: Callable[..., None], *values: Any) -> Statistic:
-        empty = 0.0 if self.zero_if_empty else self.definition(np.zeros((c.size, c.size)), *values)
+        empty = self.definition(np.zeros((c.size, c.size)), *values) if self.definition else 0.0
         fields = {"values": values[0]} if values else {}
         return Statistic([label], kernel, fields, empty, self.independent, inner=self.change, keys=values)
 
@@ -109,7 +108,9 @@ def ergm_term(
         if name in TERMS and not inspect.ismethod(TERMS[name].build):
             raise ModelError(f"There is a built-in term {name}. Give yours another name.")
         sizes = [(np.zeros((n, n)), np.arange(n) / 2 + 1)[: count - 2] for n in (3, _ACTORS)]
-        user = _UserTerm(change, definition, independent, not any(definition(*empty) for empty in sizes))
+        user = _UserTerm(
+            change, definition if any(definition(*empty) for empty in sizes) else None, independent
+        )
         entry = Definition(name, name, kinds, user.plain if count == 3 else user.with_attribute)
         try:
             for kind in kinds:
