@@ -13,3 +13,4 @@ MAX_SIMULATED_TIES = 2_000_000  # in one ERGM draw, or ten times the observed nu
 MAX_LISTED_PAIRS = 20_000_000  # rows of a table of tie probabilities
 MAX_LISTED_VALUES = 100_000_000  # pairs of actors times numbers for each, where a result lists every pair
 MAX_TABLE_CELLS = 200_000_000
+MAX_PATH_STEPS = 50_000  # micro-steps of one period, for maximum likelihood
