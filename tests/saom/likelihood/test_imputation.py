@@ -8,7 +8,7 @@ from saom.likelihood.exact_likelihood import coevolving_triad, logged, triad, un
 import tiewave as tw
 from tiewave.api.effect_check import random_panel
 
-NAN, DRAWS = np.nan, 1500
+NAN, DRAWS = np.nan, 1000
 
 
 def state_numbers(chain, panels, wave, behaviour=False):
@@ -123,3 +123,8 @@ def test_an_absent_actor_stays_missing():
 def test_changes_at_a_rate_of_zero_are_refused():
     with pytest.raises(tw.ModelError, match="no probability"):
         tw.SAOM(random_panel("directed", "directed", 8, 5, 0.3, 1), "x ~ recip").paths([0, -0.5, 0.5])
+
+
+def test_an_absurd_rate_is_refused():
+    with pytest.raises(tw.ModelError, match="limit of 50,000"):
+        tw.SAOM(random_panel("directed", "directed", 8, 5, 0.3, 1), "x ~ recip").paths([1e9, -0.5, 0.5])

@@ -14,6 +14,7 @@ from tiewave.errors import ModelError
 from tiewave.inference.estimate import Array
 from tiewave.inference.workers import Workers
 from tiewave.kernels.streams import stream_key
+from tiewave.limits import MAX_PATH_STEPS
 from tiewave.saom.binding import Mode
 from tiewave.saom.engine.records import Period
 from tiewave.saom.likelihood.binding import bind_chain
@@ -23,6 +24,7 @@ from tiewave.saom.likelihood.running import Run, run_sweeps
 from tiewave.saom.problem import Problem
 from tiewave.saom.simulator import SHELF, expected_steps
 
+ROOM_PER_STEP = 4  # a sweep does not reuse the room of the steps that it removes
 _PURPOSE = 52  # keeps these random streams apart from those of the starting values
 _FEWEST_CHAINS = 4  # over all periods, so that a single period can use several workers too
 _WORK_PER_TASK, _CHEAP_WORK, _MOST_CHEAP_PATHS = 200_000, 250_000, 4000
@@ -79,6 +81,11 @@ def loaded(
     problem: Problem, number: int, state: State, room: int, cancelled: NDArray[np.uint8]
 ) -> Iterator[Chain]:
     """A period's chain in this state, with room for this many more steps, for the use of one thread."""
+    if room > ROOM_PER_STEP * MAX_PATH_STEPS:
+        raise ModelError(
+            f"Period {number + 1} has more than the limit of {MAX_PATH_STEPS:,} micro-steps for sampling paths. "
+            'Check the rates, or fit by method="mom".'
+        )
     with SHELF.borrow(problem, number, Mode()) as period:
         chains = _BOUND.setdefault(period, {})
         if state.wary not in chains:
@@ -158,7 +165,7 @@ class Chains:
 
     def _advance(self, params: Array, sweeps: int) -> list[Outcome]:
         problem, cancelled = self.problem, np.zeros(1, np.uint8)
-        rooms, costs = 4 * expected_steps(problem, params) + 100, self.work(params) * sweeps
+        rooms, costs = ROOM_PER_STEP * expected_steps(problem, params), self.work(params) * sweeps
         # Equal shares, a whole number of them per worker.
         shares = self.workers.count * math.ceil(
             costs.sum() * self.copies / self.workers.count / _WORK_PER_TASK

@@ -26,8 +26,8 @@ from tiewave.saom.starting import starting_values
 # standard error (a basic rate's may be less precise) as a share of itself.
 _ESTIMATE_ERROR, _RATIO_ERROR, _SE_ERROR, _RATE_SE_ERROR = 0.1, 0.2, 0.07, 0.15
 # A fit gives up after this much work, but within this range of paths per period. From the share `_ENOUGH` of
-# that on, errors of up to `_TOLERATED` times those above are accepted.
-_MOST_WORK, _MOST_PATHS, _ENOUGH, _TOLERATED = 2e8, (8000, 40_000), 0.35, 2.0
+# that on, it accepts ever larger errors, up to `_TOLERATED` times those above.
+_MOST_WORK, _MOST_PATHS, _ENOUGH, _TOLERATED = 2e8, (8000, 40_000), 0.15, 2.0
 _PATHS_PER_PARAMETER = 150  # at least, since the noise in the convergence ratio grows with their number
 _VAGUE_RATE = 0.4  # the standard error of its log
 _FIRST_SIZE, _MOST_ROUNDS = 48, 70
@@ -163,16 +163,16 @@ class _Fitting:
             fewest = self.chains.cheap_size(self.params(self.theta))
             most = float(np.clip(_MOST_WORK / self.chains.work(self.params(self.theta)).sum(), *_MOST_PATHS))
             most = max(most, _PATHS_PER_PARAMETER * len(theta))
-            allowed = _TOLERATED if self.paths >= _ENOUGH * most else 1.0
+            allowed = np.clip(math.sqrt(self.paths / (_ENOUGH * most)), 1, _TOLERATED)
             if self.has_settled(reading) and reading.shortfall.max() <= allowed and pool.size >= fewest:
                 self.require_decline(reading, burn_in)
                 return reading
             if self.paths >= most:
                 break
-            needed = max(pool.size * reading.shortfall.max() ** 2, fewest)
+            full = pool.size * reading.shortfall.max() ** 2
+            needed = max(np.clip(math.sqrt(full * _ENOUGH * most), full / _TOLERATED**2, full), fewest)
             self.keep_near(reading, needed)
-            limit = most if self.paths >= _ENOUGH * most else _ENOUGH * most
-            size = min(self.next_size(reading, size, needed), limit - self.paths + _FIRST_SIZE)
+            size = min(self.next_size(reading, size, needed), most - self.paths + _FIRST_SIZE)
             theta = self.counterweight(reading, size)
         raise NoSolution("wandering", np.array([(reading.se * self.extent * reading.shortfall).argmax()]))
 

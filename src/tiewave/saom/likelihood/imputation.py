@@ -21,7 +21,14 @@ from tiewave.inference.workers import Workers
 from tiewave.kernels.compiling import address_of
 from tiewave.kernels.graph import read_graph
 from tiewave.kernels.streams import stream_key
-from tiewave.saom.likelihood.chains import loaded, must_repeat, new_run, require_support, state_of
+from tiewave.saom.likelihood.chains import (
+    ROOM_PER_STEP,
+    loaded,
+    must_repeat,
+    new_run,
+    require_support,
+    state_of,
+)
 from tiewave.saom.likelihood.endpoints import State, Steps, ends_of, first_state, of_either
 from tiewave.saom.likelihood.moves import carry_over
 from tiewave.saom.likelihood.records import LINKING, MISJUDGED, PRESENCE, STOPPED
@@ -51,7 +58,7 @@ class _Job:
     key: int
     count: int
     cancelled: NDArray[np.uint8]
-    room: float = 4.0  # in expected steps
+    room: float = ROOM_PER_STEP  # per expected step
     wary: bool = False
 
 
@@ -158,7 +165,7 @@ def _sample(job: _Job, chains: Sequence[Any]) -> list[Draw]:
 
 def _run_job(job: _Job) -> list[Draw]:
     problem, random = job.problem, np.random.default_rng(job.key)
-    rooms = job.room * expected_steps(problem, job.params) + 100
+    rooms = job.room * expected_steps(problem, job.params)
     with ExitStack() as stack:
         chains: list[Any] = []
         for number in job.periods:
