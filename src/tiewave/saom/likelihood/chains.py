@@ -83,8 +83,8 @@ def loaded(
     """A period's chain in this state, with room for this many more steps, for the use of one thread."""
     if room > ROOM_PER_STEP * MAX_PATH_STEPS:
         raise ModelError(
-            f"Period {number + 1} has more than the limit of {MAX_PATH_STEPS:,} micro-steps for sampling paths. "
-            'Check the rates, or fit by method="mom".'
+            f"Period {number + 1} has more than the limit of {MAX_PATH_STEPS:,} micro-steps for sampling "
+            'paths. Check the rates, or fit by method="mom".'
         )
     with SHELF.borrow(problem, number, Mode()) as period:
         chains = _BOUND.setdefault(period, {})

@@ -29,8 +29,8 @@ _ESTIMATE_ERROR, _RATIO_ERROR, _SE_ERROR, _RATE_SE_ERROR = 0.1, 0.2, 0.07, 0.15
 # that on, it accepts ever larger errors, up to `_TOLERATED` times those above.
 _MOST_WORK, _MOST_PATHS, _ENOUGH, _TOLERATED = 2e8, (8000, 40_000), 0.15, 2.0
 _PATHS_PER_PARAMETER = 150  # at least, since the noise in the convergence ratio grows with their number
-_VAGUE_RATE = 0.4  # the standard error of its log
-_FIRST_SIZE, _MOST_ROUNDS = 48, 70
+_VAGUE_RATE, _VAGUE_ERROR = 0.5, 0.2  # the standard error of its log, and that one's relative error
+_FIRST_SIZE, _MOST_ROUNDS, _LARGEST_ROUND = 48, 90, 0.05
 # Steps and standard errors are also measured by how much they can change an objective function or a log rate.
 _LARGEST_STEP, _LARGEST_RATE_STEP, _SETTLED_STEP, _FLAT = 2.0, 0.5, 0.25, 300.0
 _NEAR, _FAR, _PULL, _PAST = 0.5, 1.0, 0.2, 0.2  # standard errors; see `keep_near` and `counterweight`
@@ -47,6 +47,7 @@ class _Reading:
     t_ratios: Array
     ratio: float
     ratio_error: float
+    se_errors: Array  # as shares
     shortfall: Array  # by parameter: its Monte Carlo errors over what they should be
     is_maximum: bool
 
@@ -90,7 +91,9 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     # The estimate is made from these very paths, so the ratio there is not known to be below its noise.
     ratio = max(math.sqrt(abs(score @ np.linalg.solve(spread, score))), ratio_error)
     is_maximum = bool((shares > noise).all())
-    return _Reading(pool, step, covariance, mcse, t_ratios, ratio, ratio_error, shortfall, is_maximum)
+    return _Reading(
+        pool, step, covariance, mcse, t_ratios, ratio, ratio_error, se_errors, shortfall, is_maximum
+    )
 
 
 class _Fitting:
@@ -172,7 +175,7 @@ class _Fitting:
             full = pool.size * reading.shortfall.max() ** 2
             needed = max(np.clip(math.sqrt(full * _ENOUGH * most), full / _TOLERATED**2, full), fewest)
             self.keep_near(reading, needed)
-            size = min(self.next_size(reading, size, needed), most - self.paths + _FIRST_SIZE)
+            size = min(self.next_size(reading, size, needed), _LARGEST_ROUND * most)
             theta = self.counterweight(reading, size)
         raise NoSolution("wandering", np.array([(reading.se * self.extent * reading.shortfall).argmax()]))
 
@@ -199,7 +202,9 @@ class _Fitting:
     def require_decline(self, reading: _Reading, burn_in: int) -> None:
         """As a rate grows, the likelihood levels off, and noise can make a maximum of that. So where a rate
         is vague, the profile likelihood must be seen to fall beyond the estimate."""
-        vague = np.flatnonzero(self.is_rate & (reading.se > _VAGUE_RATE))
+        vague = np.flatnonzero(
+            self.is_rate & ((reading.se > _VAGUE_RATE) | (reading.se_errors > _VAGUE_ERROR))
+        )
         if not len(vague):
             return
         columns = reading.covariance[:, vague]
