@@ -10,7 +10,7 @@ from tiewave.kernels.lanes import padded
 from tiewave.kernels.streams import Stream
 from tiewave.saom.continuous import build_thinning, thinned_terms
 from tiewave.saom.engine.measure import measure_period
-from tiewave.saom.engine.records import CONFIRMED, Choice, Gauge, Period, Rates, Thinning, Variable
+from tiewave.saom.engine.records import CONFIRMED, Attended, Choice, Gauge, Period, Rates, Thinning, Variable
 from tiewave.saom.engine.state import join_or_leave, reset
 from tiewave.saom.engine.steps import actor_step, consent, pair_step
 from tiewave.saom.engine.thinning import thinned_step
@@ -82,11 +82,21 @@ class _Binder:
             choice.levels, choice.highest = self.levels[name], int(self.data.group.attributes[name].range)
         else:
             choice = self.network_choice(name, parameters)
-        choice.may_add, choice.may_drop = (
-            free or self.data[name].gains > 0,
-            free or self.data[name].losses > 0,
-        )
+        choice.may_add, choice.may_drop = (True, True) if free else self.directions(name)
         return choice
+
+    def directions(self, name: str) -> tuple[bool, bool]:
+        """Whether the variable may go up, and down. A period without change is held still by its rate of
+        zero alone, so at any other rate it moves as the other periods do."""
+        if (own := self.data[name]).distance:
+            return own.gains > 0, own.losses > 0
+        changes = [period[name] for period in self.problem.periods]
+        up, down = any(change.gains for change in changes), any(change.losses for change in changes)
+        return up or not down, down or not up
+
+    def attended(self, name: str) -> Attended:
+        graph, start = (self.store.graph(name, version) for version in ("live", "start"))
+        return Attended(graph=graph, start=start, one_mode=self.data.group.networks[name].kind != "two-mode")
 
     def rates(self, name: str, choice: Choice) -> Rates:
         parameters = self.numbered(name, "rate")
@@ -130,7 +140,7 @@ class _Binder:
             variable.consent = address_of(consent) if variable.agreement == CONFIRMED else 0
             variable.start, variable.uncounted = (
                 self.store.graph(name, "start"),
-                self.store.graph(name, "missing"),
+                self.store.graph(name, "overridden"),
             )
         else:
             period = self.data.behaviours[name]
@@ -171,6 +181,7 @@ def bind(problem: Problem, data: PeriodData, mode: Mode = Mode()) -> Period:
     events = () if mode.unrestricted else data.events
     return Period(
         variables=variables,
+        attended=[binder.attended(name) for name in data.networks if data.has_absences],
         gauges=[
             binder.gauge(name, variable) for name, variable in zip(problem.variables, variables, strict=True)
         ],

@@ -127,7 +127,8 @@ def _parameters(equation: Equation, periods: tuple[PeriodData, ...], notes: list
             notes.append(f"{name} only {'grows' if change.gains else 'shrinks'} {when}, and is modelled so.")
     terms = [term for term in equation.terms if term.kind != "basic"]
     others = [term for term in terms if term.identity != intercept.identity]
-    if not any(period[name].gains and period[name].losses for period in periods):
+    changes = [period[name] for period in periods if period[name].distance]
+    if changes and not any(change.gains and change.losses for change in changes):
         notes.append(
             f"{name} has no {intercept.text} effect, as it moves in one direction only in each period."
         )

@@ -141,7 +141,7 @@ class Variable(Record):
     start_levels: Ints
     behaviour: Attribute
     lowest: float
-    uncounted: Graph  # pairs missing at either end, which add nothing to `distance`
+    uncounted: Graph  # pairs missing or structural at either end, which add nothing to `distance`
     counted: Reals  # by actor: 1 if the behaviour is observed at both ends
     distance: int  # from the start; kept up only for the variable that conditions
     new_ties: int
@@ -165,8 +165,17 @@ class Gauge(Record):
     imposed_levels: Ints  # by actor: the value that replaces the simulated one, or -1
 
 
+class Attended(Record):
+    """A network, dependent or not, whose ties are there only while their actors are."""
+
+    graph: Graph
+    start: Graph
+    one_mode: bool
+
+
 class Period(Record):
     variables: Many[Variable]
+    attended: Many[Attended]  # none if everyone is present throughout
     gauges: Many[Gauge]
     stream: Stream
     parameters: int  # a basic rate per variable, then the effects

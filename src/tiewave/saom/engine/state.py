@@ -78,12 +78,10 @@ def set_presence(period: Period, i: int, present: bool) -> None:
     Call `follow_all` afterwards.
     """
     period.present[i] = present
-    for variable in period.variables:
-        if not variable.choice.is_network:
-            continue
-        graph, one_mode = variable.choice.graph, variable.choice.one_mode
+    for network in period.attended:
+        graph, one_mode = network.graph, network.one_mode
         for incoming in range(2 if one_mode and not graph.undirected else 1):
-            source = variable.start if present else graph
+            source = network.start if present else graph
             row = source.incoming[i] if incoming else source.out[i]
             for k in range(row.size - 1, -1, -1):
                 j = row[k]
@@ -101,6 +99,8 @@ def reset(period: Period) -> None:
         else:
             for i in range(period.actors):
                 set_level(variable, i, variable.start_levels[i])
+    for network in period.attended:
+        copy_graph(network.graph, network.start)
     for i in range(period.actors):
         period.present[i] = 1.0
         if period.present_at_start[i] == 0:
