@@ -89,6 +89,8 @@ def start_array(labels: Sequence[str], start: Any) -> Array:
     """Starting values, NaN where there is none. An earlier fit may have other effects than this model."""
     earlier = getattr(start, "estimate", start)
     if isinstance(earlier, Estimate):
-        start = {label: x for label, x in zip(earlier.labels, earlier.params, strict=True) if label in labels}
+        start = pd.Series(earlier.params, list(earlier.labels), name="estimate")
+    if isinstance(start, pd.Series) and start.name == "estimate":  # as a fit's `params` are
+        start = {label: x for label, x in start.items() if label in labels}
     values = by_label(labels, {} if start is None else start, "start")
     return np.where(np.isfinite(values), values, np.nan)

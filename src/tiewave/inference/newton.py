@@ -22,6 +22,7 @@ _T_ERROR, _RATIO_ERROR, _ESTIMATE_ERROR = 0.02, 0.11, 0.03
 _SE_ERROR, _RATE_SE_ERROR, _MOST_FOR_SE = 0.06, 0.09, 6000
 _LARGEST_LOG_STEP = 0.6
 _MOST_ROUNDS, _PATIENCE = 80, 8
+_DRAWS_WITHOUT_SEARCH = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,9 +138,13 @@ class _Search:
     def run(self, rough: bool) -> Solution:
         task, free = self.task, self.task.free
         is_rate = np.isfinite(task.ceilings[free])
-        theta, size = task.start, (first_size := pilot_size(free, task.ceilings))
+        theta, first_size = task.start, pilot_size(free, task.ceilings)
+        size = first_size if free.any() else _DRAWS_WITHOUT_SEARCH
         if (batch := self.sample(theta, size)) is None:
             raise NoSolution("runaway", np.array([], np.intp))
+        if not free.any():  # the caller still needs the moments, as of a conditioning variable's times
+            equations = Equations(batch.moments, free)
+            return Solution(theta, equations, equations, size)
         require_identified(batch.moments, free)
         radius, pushes, ratios = 0.4 * math.sqrt(batch.steps), np.zeros(len(theta)), []
         for _ in range(_MOST_ROUNDS):

@@ -17,6 +17,8 @@ from tiewave.saom.starting import starting_values
 
 ALGORITHMS = ("newton", "robbins-monro")
 _VAGUE_STANDARD_ERROR = 0.2
+# Far-off values given by the user can look like these faults of the model, so ours get a try too.
+_CAUSES_OF_A_POOR_START = ("inert", "collinear", "runaway")
 
 _ADVICE = {
     "inert": "{} cannot be estimated: nothing that actors do in these data changes it. Leave it out.",
@@ -37,7 +39,7 @@ def no_solution(
     cause: str, culprits: Sequence[str], last: Estimate | None, detail: str = ""
 ) -> ConvergenceError:
     """The error for a `NoSolution`, whose culprits are given here by label."""
-    named = " and ".join(culprits) if len(culprits) < 4 else listing(culprits)
+    named = f"{listing(culprits[:-1])} and {culprits[-1]}" if 1 < len(culprits) < 9 else listing(culprits)
     if cause == "boundary" and len(culprits) > 1:
         named = f"The combination of {named}"
     message = _ADVICE[cause].format(named or "the starting values")
@@ -59,7 +61,9 @@ def rate_ceilings(problem: Problem) -> Array:
     for period, positions in zip(problem.periods, problem.positions, strict=True):
         for name, position in zip(problem.variables, positions, strict=False):
             changes = period[name].distance / len(period.group.data.actors)
-            ceilings[position] = 6.0 if problem.is_pairwise(name) else max(40.0, 15 * changes)
+            # A behaviour wanders up and down, so its distance grows only as the root of its rate.
+            wandering = 0 if problem.is_network(name) else 7 * changes**2
+            ceilings[position] = 6.0 if problem.is_pairwise(name) else max(40.0, 15 * changes, wandering)
     return ceilings
 
 
@@ -153,8 +157,12 @@ def fit_moments(
     if not sampler.free.any() and not sampler.condition:
         raise ModelError("Every parameter is fixed, so there is nothing to estimate. Use simulate().")
     try:
-        solution = solve(fitting.task) if algorithm == "newton" else robbins_monro(fitting.task, sampler)
+        by_newton = algorithm == "newton" or not sampler.free.any()
+        solution = solve(fitting.task) if by_newton else robbins_monro(fitting.task, sampler)
     except NoSolution as failure:
+        if not np.isnan(start).all() and failure.cause in _CAUSES_OF_A_POOR_START:
+            ours = np.full_like(start, np.nan)
+            return fit_moments(problem, ours, conditional, algorithm, seed, workers, monitor)
         culprits = np.array(problem.labels)[sampler.free][failure.culprits].tolist()
         detail = sampler.failure if failure.cause == "runaway" else ""
         raise no_solution(failure.cause, culprits, fitting.state(), detail) from None
