@@ -134,10 +134,13 @@ def predict_held_out(
         raise ModelError(
             f"This model needs {needed - 1} waves to learn from before the one that is held out."
         )
-    model, earlier = (
-        model._on({name: first_waves(data, counts[name] - fewer) for name, data in model.groups.items()})
-        for fewer in (0, 1)
-    )
+    try:
+        model, earlier = (
+            model._on({name: first_waves(data, counts[name] - fewer) for name, data in model.groups.items()})
+            for fewer in (0, 1)
+        )
+    except ModelError as error:
+        raise ModelError(f"This model cannot be fitted without the wave that is held out. {error}") from None
     running = {"workers": workers.count, "executor": workers.executor, "progress": progress}
     trained = earlier.fit(**fit.estimate.options, seed=seed, **running)
     collector, lasts = _collector(model), [count - 1 for count in counts.values()]

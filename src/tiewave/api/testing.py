@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from tiewave.api.arguments import by_label, is_basic_rate, position
+from tiewave.api.arguments import by_label, choose, is_basic_rate, position
 from tiewave.api.model import Model
 from tiewave.errors import ModelError, listing
-from tiewave.formula import parse
+from tiewave.formula import parse, summands
 from tiewave.inference.estimate import Array
 from tiewave.inference.testing import ChiSquare, ScoreTest, is_consistent, quadratic_form
 from tiewave.inference.workers import Workers, whole_number
@@ -93,19 +93,41 @@ def _one_by_one(test: ScoreTest, index: pd.Index, values: Any, one_step: Any) ->
     )
 
 
-def score_test(fit: "Fit", terms: Any, nsim: int, seed: int, workers: Workers) -> TestResult:
+def _to_test(fit: "Fit", terms: Any) -> tuple[Model, list[str]]:
+    """The model with these terms, and the labels of those that the fit has left out or fixed."""
     model, own = fit.model, fit.params
+    fixed = list(own.index[fit.estimate.fixed & np.isfinite(own) & ~is_basic_rate(own.index)])
     if terms is None:
-        is_set = fit.estimate.fixed & np.isfinite(own) & ~is_basic_rate(own.index)
-        tested = list(own.index[is_set])
-    else:
-        for line in [terms] if isinstance(terms, str) else terms:
-            if "~" not in str(line).split("(")[0]:
-                if len(model.dependent) > 1:
-                    raise ModelError(f'Say whose effects these are, as in "{model.dependent[0]} ~ {line}".')
-                line = f"`{model.dependent[0]}` ~ {line}"
-            model = model.extended(line if hasattr(model, "problem") else parse(line)[0].right.text)
-        tested = [label for label in model.labels if label not in own]
+        return model, fixed
+    named = []
+    for line in map(str, terms if pd.api.types.is_list_like(terms) else [terms]):
+        if line in fixed:
+            named.append(line)
+            continue
+        if "~" not in line.split("(")[0]:
+            if len(model.dependent) > 1:
+                raise ModelError(f'Say whose effects these are, as in "{model.dependent[0]} ~ {line}".')
+            line = f"`{model.dependent[0]}` ~ {line}"
+        if not hasattr(model, "problem"):
+            model = model.extended(parse(line)[0].right.text)
+            continue
+        for equation in parse(line):
+            variable = choose("dependent variable", equation.left, model.dependent)
+            for sign, term in summands(equation.right):
+                if sign < 0 or term.value == "fixed":
+                    raise ModelError(
+                        f"A score test adds effects to the model, so it cannot drop or fix {term.text}. "
+                        "Fit the model with that effect fixed, and call score_test() on that fit."
+                    )
+                if (label := f"{variable}: {term.text}") in fixed:
+                    named.append(label)
+                else:
+                    model = model.extended(f"`{variable}` ~ {term.text}")
+    return model, [label for label in model.labels if label in named or label not in own]
+
+
+def score_test(fit: "Fit", terms: Any, nsim: int, seed: int, workers: Workers) -> TestResult:
+    (model, tested), own = _to_test(fit, terms), fit.params
     if not tested:
         raise ModelError('There is nothing to test. Give effects that are not in the model, as in "cycle3".')
     params = own.reindex(model.labels, fill_value=0.0)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tiewave.errors import DataError
+import numpy as np
+
+from tiewave.errors import DataError, ModelError
 from tiewave.saom.periods import PeriodData, all_periods
 from tiewave.saom.problem import Problem
 from tiewave.saom.variables import ActorVariable, Group, NetworkVariable
@@ -12,10 +14,14 @@ from tiewave.saom.variables import ActorVariable, Group, NetworkVariable
 def _centred_alike(
     new: Mapping[str, ActorVariable], old: Mapping[str, ActorVariable]
 ) -> dict[str, ActorVariable]:
+    alike = {}
     for name, was in old.items():
         if was.is_behaviour and not was.lowest <= new[name].lowest <= new[name].highest <= was.highest:
             raise DataError(f"{name} must stay within its observed range, {was.lowest:g} to {was.highest:g}.")
-    return {name: replace(was, values=new[name].values, known=new[name].known) for name, was in old.items()}
+        # A missing covariate stays at the centre.
+        values = np.where(new[name].known | was.is_behaviour, new[name].values, was.mean)
+        alike[name] = replace(was, values=values, known=new[name].known)
+    return alike
 
 
 def _network(new: NetworkVariable, old: NetworkVariable) -> NetworkVariable:
@@ -54,6 +60,9 @@ def rebased(new: Problem, old: Problem) -> Problem:
     earlier = {(period.group_number, period.wave): period for period in old.periods}
     periods = tuple(_moving_alike(p, earlier[p.group_number, p.wave]) for p in new.periods)
     numbers = {earlier[p.group_number, p.wave].number: p.number for p in periods}
+    for effect in old.effects:
+        if any(f.effect.name == "period" and numbers.get(int(f.p)) != f.p for f in effect.factors):
+            raise ModelError(f"{effect.label} names a period, whose number changes when waves are left out.")
     parameters = tuple(
         replace(p, period=numbers[p.period], text=f"rate {numbers[p.period]}") if p.period else p
         for p in old.parameters

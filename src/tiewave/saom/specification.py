@@ -195,11 +195,15 @@ def _factor(node: Node, role: str, equation: Equation, data: PanelData) -> Facto
     if node.kind not in ("name", "call"):
         raise FormulaError(f"{node.text} is not an effect. tw.effects(panel) lists those for your data.")
     options = [effect for effect in REGISTRY.get(node.value, ()) if effect.role == role]
+    if node.value == "fixed":
+        raise FormulaError(
+            f"{node.text} stands inside another term. Put fixed() round the whole of that, as in "
+            "fixed(creation(recip), 0)."
+        )
     if not options:
         if node.value not in REGISTRY:
-            raise FormulaError(
-                unknown(f"{role} effect", node.value, {effect.name for effect in effects_for(role)})
-            )
+            valid = sorted({effect.name for effect in effects_for(role)}, key=str.casefold)
+            raise FormulaError(unknown(f"{role} effect", node.value, valid))
         other = REGISTRY[node.value][0].role
         advice = f"Write rate({node.text})." if other == "rate" else f"It belongs on a {other}'s line."
         raise FormulaError(
@@ -246,7 +250,8 @@ def _parameter(product: Sequence[Node], equation: Equation, data: PanelData) -> 
         and first.value == "rate"
         and [part.kind for part in first.arguments] == ["constant"]
     ):
-        period = _number(first.arguments[0], first)
+        if (period := _number(first.arguments[0], first)) % 1:
+            raise FormulaError(f"{text} should name a period, as in fixed(rate(2), 5).")
         return Parameter(equation.variable, "basic", f"rate {period:g}", period=int(period))
     kinds, parts, waiting = set(), [], list(product)
     while waiting:
@@ -290,7 +295,9 @@ def _equation(line: Line, data: PanelData) -> Equation:
             for product in products(node):
                 term = _parameter(product, equation, data)
                 twin = written.setdefault(term.identity, term)
-                if twin.fixed != term.fixed or twin.text != term.text:
+                if twin.fixed != term.fixed:
+                    raise FormulaError(f"{twin.label} is written twice, and not fixed alike. Keep one.")
+                if twin.text != term.text:
                     raise FormulaError(f"{twin.label} and {term.label} are the same effect. Keep one.")
     equation.terms = list(written.values())
     return equation
