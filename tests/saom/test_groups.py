@@ -35,7 +35,7 @@ def test_a_period_without_change_has_rate_zero(conditional):
     assert "in group b, so its rate 3 is fixed at zero" in " ".join(str(fit.summary()).split())
 
 
-def test_a_single_sex_class_loses_one_cell_only():
+def test_a_single_sex_class_loses_one_cell_only(tmp_path):
     model = tw.SAOM(CLASSES | {"b": with_attributes(CLASSES["b"], sex=1)}, FORMULA)
     assert model.fit(seed=1).bse["friends: simX(sex)"] > 0
     groups = model.fit_groups(seed=1)
@@ -43,6 +43,16 @@ def test_a_single_sex_class_loses_one_cell_only():
     assert list(groups.inestimable) == [("b", "friends: simX(sex)")]
     assert list(groups.meta.groups) == [3, 3, 3, 2]
     assert "Inestimable in group b" in str(groups.summary())
+    cells = tw.table(groups).to_frame().set_index(["model", "effect"]).estimate.unstack()
+    assert cells[groups.params.columns].equals(groups.params)
+    page = groups.report(tmp_path / "groups.html").read_text(encoding="utf-8")
+    assert "Inestimable in group b" in page
+    assert f"{groups.params.loc['c', 'friends: recip']:.3f}" in page
+
+
+def test_a_slip_in_the_options_is_not_a_failure_of_the_groups():
+    with pytest.raises(tw.ModelError, match="Did you mean ml"):
+        tw.SAOM(CLASSES, FORMULA).fit_groups(method="mle")
 
 
 def test_a_group_that_fails_loses_no_other():

@@ -1,17 +1,21 @@
 """A fit for each group, and their meta-analysis."""
 
+import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tiewave.api.arguments import choose
 from tiewave.api.fit import Fit
 from tiewave.data.records import PanelData
 from tiewave.errors import ConvergenceError, TiewaveError
 from tiewave.inference.meta import COLUMNS, meta_analysis
 from tiewave.report.layout import Printable, Printout, Table, number, p_value
+from tiewave.report.plain import json_ready
 from tiewave.saom.rewriting import formula_with_fixed, what_to_fix
 
 if TYPE_CHECKING:
@@ -58,6 +62,7 @@ class GroupFits(Printable):
     failures: Mapping[Hashable, str]
     inestimable: Mapping[tuple[Hashable, str], str]
     names: Mapping[str, str]  # readable, by the label of each effect
+    formula: str
     seed: int
 
     def _cells(self, column: str) -> pd.DataFrame:
@@ -73,6 +78,11 @@ class GroupFits(Printable):
     @property
     def bse(self) -> pd.DataFrame:
         return self._cells("bse")
+
+    def estimates(self, group: Hashable) -> pd.DataFrame:
+        """The group's `to_frame()`, without what it could not estimate."""
+        frame = self.fits[choose("fitted group", group, list(self.fits))].to_frame()
+        return frame[[(group, label) not in self.inestimable for label in frame.index]]
 
     @cached_property
     def meta(self) -> pd.DataFrame:
@@ -97,9 +107,7 @@ class GroupFits(Printable):
             for label, row in self.meta.iterrows()
         ]
         header = ["effect", "", "groups", "mean", "se", "p", "sd", "p (sd)", "p (any > 0)", "p (any < 0)"]
-        notes = [
-            f"Random effects: sd is between groups; the last two p are Fisher's. Seed {self.seed}."
-        ]
+        notes = [f"Random effects: sd is between groups; the last two p are Fisher's. Seed {self.seed}."]
         notes += [f"Group {group} was not fitted: {why}" for group, why in self.failures.items()]
         notes += [f"Inestimable in group {group}: {why}" for (group, _), why in self.inestimable.items()]
         return [
@@ -108,3 +116,14 @@ class GroupFits(Printable):
 
     def summary(self) -> Printout:
         return Printout(*self.tables())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The meta-analysis, each group's fit and the failures, ready for JSON."""
+        groups = {group: fit.to_dict() for group, fit in self.fits.items()}
+        return dict(json_ready({"meta": self.meta, "groups": groups, "failures": self.failures}))
+
+    def report(self, path: str | os.PathLike[str], *, title: str = "Meta-analysis of SAOMs") -> Path:
+        """Write one self-contained web page, with the meta-analysis and each group's estimates."""
+        from tiewave.api.reporting import write_groups_report
+
+        return write_groups_report(self, path, title)

@@ -13,10 +13,11 @@ import numpy as np
 
 from tiewave.api import interpreting
 from tiewave.api.checking import trace_drawings
+from tiewave.api.table import table
 from tiewave.data.records import PanelData
 from tiewave.errors import ModelError, listing
 from tiewave.formula import parse
-from tiewave.io.writing import replacing
+from tiewave.io.writing import write_atomically
 from tiewave.report import summary
 from tiewave.report.describe import describe_groups, describe_panel
 from tiewave.report.figures import Plottable
@@ -30,6 +31,7 @@ from tiewave.version import __version__
 
 if TYPE_CHECKING:
     from tiewave.api.fit import Fit
+    from tiewave.api.groups import GroupFits
 
 _FAMILIES = {
     "SAOM": ("Stochastic actor-oriented model", "a stochastic actor-oriented model"),
@@ -38,6 +40,7 @@ _FAMILIES = {
 }
 _MOST_WAVES_DRAWN = 6
 _MOST_TRACES = 12
+_GROUPS_PER_TABLE = 4
 
 
 def _parts(result: Printable) -> list[Part]:
@@ -192,6 +195,18 @@ def write_report(
         fit.model.formula,
         [s for s in sections if s.parts],
     )
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
-    return Path(path)
+    return write_atomically(path, text.encode())
+
+
+def write_groups_report(groups: "GroupFits", path: str | os.PathLike[str], title: str) -> Path:
+    names = list(groups.fits)
+    by_group = [
+        table(replace(groups, fits={name: groups.fits[name] for name in names[first:][:_GROUPS_PER_TABLE]}))
+        for first in range(0, len(names), _GROUPS_PER_TABLE)
+    ]
+    sections = [
+        Section("Meta-analysis", groups.tables()),
+        Section("Estimates by group", [shown for each in by_group for shown in each.tables()]),
+    ]
+    subtitle = f"Each group was fitted on its own, with tiewave {__version__}."
+    return write_atomically(path, page(title, subtitle, groups.formula, sections).encode())

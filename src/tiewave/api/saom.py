@@ -119,10 +119,7 @@ class SAOM(LikelihoodMethods, Model):
         conditional if there is one dependent variable and nobody joins or leaves. `algorithm` may be
         "robbins-monro", for moments. `start` is an earlier fit, or values by label.
         """
-        choose("method", method, ("mom", "ml"))
-        choose("algorithm", algorithm, ALGORITHMS)
-        if method == "ml" and (conditional or algorithm != "newton"):
-            raise ModelError('conditional and algorithm apply to method="mom" only. Leave them out.')
+        self._check_fit_options(method, conditional, algorithm)
         problem, values, chosen = self.problem, start_array(self.problem.labels, start), choose_seed(seed)
 
         def estimator(monitor: Monitor) -> Estimate:
@@ -134,6 +131,14 @@ class SAOM(LikelihoodMethods, Model):
                 return fit_likelihood(problem, values, chosen, pool, monitor)
 
         return run_fit(self, estimator, progress=progress)
+
+    def _check_fit_options(
+        self, method: str = "mom", conditional: bool | str | None = None, algorithm: str = "newton"
+    ) -> None:
+        choose("method", method, ("mom", "ml"))
+        choose("algorithm", algorithm, ALGORITHMS)
+        if method == "ml" and (conditional or algorithm != "newton"):
+            raise ModelError('conditional and algorithm apply to method="mom" only. Leave them out.')
 
     def fit_groups(
         self,
@@ -150,6 +155,7 @@ class SAOM(LikelihoodMethods, Model):
         """
         for keyword in options.keys() - {"method", "conditional", "algorithm", "start"}:
             raise ModelError(unknown("keyword", keyword, signature(self.fit).parameters))
+        self._check_fit_options(**{name: value for name, value in options.items() if name != "start"})
         chosen = choose_seed(seed)
         tasks = [
             GroupTask(type(self), data, self.formula, self.options, options | {"seed": part_seed(chosen, k)})
@@ -164,7 +170,7 @@ class SAOM(LikelihoodMethods, Model):
             raise ConvergenceError(f"No group could be fitted. The first: {next(iter(failures.values()))}")
         inestimable = {(group, label): why for group in fits for label, why in outcomes[group][1].items()}
         names = {effect.label: effect.name for effect in self.problem.effects if effect.fixed is None}
-        return GroupFits(fits, failures, inestimable, names, chosen)
+        return GroupFits(fits, failures, inestimable, names, self.formula, chosen)
 
     def extended(self, terms: str) -> Self:
         """This model with more terms, given as formula lines: "friends ~ cycle3 + outAct"."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tiewave.api.arguments import checked_keywords, choose
 from tiewave.api.fit import Fit
+from tiewave.api.groups import GroupFits
 from tiewave.errors import ModelError
 from tiewave.inference.workers import whole_number
 from tiewave.io.writing import replacing, write_csv
@@ -79,7 +80,7 @@ def _facts(fit: Fit, likelihood: bool) -> dict[str, str]:
 
 @checked_keywords
 def table(
-    *fits: Fit | Mapping[str, Fit] | Sequence[Fit],
+    *fits: Fit | GroupFits | Mapping[str, Fit] | Sequence[Fit],
     names: Sequence[str] | None = None,
     title: str = "",
     digits: int = 3,
@@ -90,15 +91,21 @@ def table(
 ) -> FitTable:
     """Estimates with their standard errors, or 95% `intervals`: a column per fit, and a row per effect.
 
+    The result of `fit_groups()` gives a column per group, blank where an effect is inestimable.
+
     readable: name the rows in words, not by label. likelihood: add it, AIC and BIC for ERGMs and TERGMs.
     """
-    named = _named(fits, names)
+    by_group = fits[0] if len(fits) == 1 and isinstance(fits[0], GroupFits) else None
+    named = _named([by_group.fits] if by_group else fits, names)
     for name, fit in named.items():
         if not fit.converged:
             raise ModelError(
                 f"{name} has not converged, so it has no estimates to report. Go on with .resume()."
             )
-    frame = pd.concat({name: fit.to_frame() for name, fit in named.items()}, names=["model"]).reset_index()
+    frames = (
+        map(by_group.estimates, by_group.fits) if by_group else (fit.to_frame() for fit in named.values())
+    )
+    frame = pd.concat(dict(zip(named, frames, strict=True)), names=["model"]).reset_index()
     facts = {name: _facts(fit, likelihood) for name, fit in named.items()}
     shown = frame.assign(p=frame["p"] if stars else np.nan, name=frame["name" if readable else "effect"])
     return FitTable(

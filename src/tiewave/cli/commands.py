@@ -145,7 +145,7 @@ def fit(
             error.args = (f"models.{name}: {error}",)
             yield Part(data={"models": {name: failure}}, error=error)
         else:
-            yield _model_part(name, result.summary().to_text(), _fit_data(result), files)
+            yield _model_part(name, result.summary().to_text(), result.to_dict(), files)
 
 
 def _add_likelihood(result: Fit) -> None:
@@ -154,13 +154,6 @@ def _add_likelihood(result: Fit) -> None:
         _ = result.llf
     except TiewaveError as error:
         notice(f"There is no likelihood: {error}")
-
-
-def _fit_data(result: Any) -> dict[str, Any]:
-    if isinstance(result, Fit):
-        return result.to_dict()
-    groups = {group: part.to_dict() for group, part in result.fits.items()}
-    return dict(json_ready({"meta": result.meta, "groups": groups, "failures": result.failures}))
 
 
 def _sources(

@@ -41,8 +41,7 @@ def write_fit(fit: Any, stem: Path, *, report: bool = True, **gof_options: Any) 
             for number, (group, part) in enumerate(fit.fits.items(), 1):
                 _write_one(part, scratch, f"{stem.name}-{number}-{file_stem(group)}", False, {})
             if report:
-                page = f'<!doctype html>\n<meta charset="utf-8">\n{fit.to_html()}'
-                write_atomically(scratch / f"{stem.name}-report.html", page.encode())
+                fit.report(scratch / f"{stem.name}-report.html")
     earlier = stem.with_name(f"{stem.name}-report.html")
     if not report and earlier.exists():
         notice(f"{earlier} is the report of an earlier fit.")
