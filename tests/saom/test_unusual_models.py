@@ -130,3 +130,21 @@ def test_a_missing_covariate_stays_at_the_centre_when_others_change():
     model = tw.SAOM(tw.Panel({"friends": WAVES}, {"age": age}), "friends ~ egoX(age)")
     older = model._on({None: tw.Panel({"friends": WAVES}, {"age": age + 5}).data})
     assert not older.change_statistics("friends", 1)["friends: egoX(age)"][0].any()
+
+
+def test_a_wave_that_nobody_answered_is_not_said_to_show_no_change():
+    panel = tw.Panel({"friends": [WAVES[0], WAVES[1], np.full((40, 40), np.nan)]})
+    (note,) = tw.SAOM(panel, "friends ~ recip").problem.notes
+    assert "no observed value that could change from wave 2 to 3" in note
+
+
+def test_groups_need_an_attribute_only_for_the_mode_that_an_effect_reads():
+    clubs, size = {"clubs": [wave[:, :9] for wave in WAVES]}, {"size": np.arange(9)}
+    plain, both = (tw.Panel(clubs, own, alter_attributes=size) for own in (None, {"size": np.arange(40)}))
+    first, second = (tw.SAOM([panel, plain], "clubs ~ altX(size)").statistics() for panel in (both, plain))
+    assert first.equals(second)
+
+
+def test_a_variable_is_a_network_in_all_groups_or_in_none():
+    with pytest.raises(tw.DataError, match="In group 2: friends is no network, but directed"):
+        tw.SAOM([PANEL, tw.Panel(None, {"friends": DATA.attributes["smoke"]})], "friends ~ rate")

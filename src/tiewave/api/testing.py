@@ -156,6 +156,8 @@ def time_test(fit: "Fit", effects: Any, nsim: int, seed: int, workers: Workers) 
         for k in np.flatnonzero(fit._estimated & ~is_basic_rate(labels)).tolist()
         if "period(" not in labels[k]
     ]
+    if not testable:
+        raise ModelError("This model has no estimated effect to test over time.")
     chosen = testable
     if effects is not None:
         chosen = [position(labels, label) for label in ([effects] if isinstance(effects, str) else effects)]

@@ -42,6 +42,10 @@ class NetworkPeriod:
     free_pairs: int
 
     @property
+    def is_observed(self) -> bool:
+        return self.free_pairs > 0
+
+    @property
     def distance(self) -> int:
         return self.gains + self.losses
 
@@ -53,6 +57,10 @@ class BehaviourPeriod:
     counted: NDArray[np.bool_]  # observed at both ends
     gains: int
     losses: int
+
+    @property
+    def is_observed(self) -> bool:
+        return bool(self.counted.any())
 
     @property
     def distance(self) -> int:

@@ -122,7 +122,8 @@ def _parameters(equation: Equation, periods: tuple[PeriodData, ...], notes: list
         when = f"from wave {waves[0]} to {waves[1]}{period.group.where}"
         if change.distance == 0:
             rates[period.number] = replace(rates[period.number], fixed=0.0)
-            notes.append(f"{name} does not change {when}, so its rate {period.number} is fixed at zero.")
+            why = "does not change" if change.is_observed else "has no observed value that could change"
+            notes.append(f"{name} {why} {when}, so its rate {period.number} is fixed at zero.")
         elif not (change.gains and change.losses):
             notes.append(f"{name} only {'grows' if change.gains else 'shrinks'} {when}, and is modelled so.")
     terms = [term for term in equation.terms if term.kind != "basic"]

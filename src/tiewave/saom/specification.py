@@ -321,10 +321,11 @@ def read_equations(formula: str, panels: Mapping[Hashable, PanelData]) -> list[E
         except (FormulaError, ModelError) as error:
             raise type(error)(f"{where}{error}") from None
         first = first or equations
-        for name in variables_used(first) & set(data.networks):
-            if kinds.setdefault(name, data.networks[name].kind) != data.networks[name].kind:
+        for name in sorted(variables_used(first)):
+            kind = data.networks[name].kind if name in data.networks else "no network"
+            if kinds.setdefault(name, kind) != kind:
                 raise DataError(
-                    f"{where}{name} is {data.networks[name].kind}, but {kinds[name]} in an earlier group. "
+                    f"{where}{name} is {kind}, but {kinds[name]} in an earlier group. "
                     "State its kind with tw.Network(waves, directed=...)."
                 )
     return first

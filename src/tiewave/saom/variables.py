@@ -213,7 +213,9 @@ def prepare_groups(
         field: {
             name: _covariates(name, [getattr(panel, field)[name] for panel in data], data)
             for name in getattr(data[0], field)
-            if name in used and (name not in dependent or field == "alter_attributes")
+            if name in used
+            and (name not in dependent or field == "alter_attributes")
+            and all(name in getattr(panel, field) for panel in data)
         }
         for field in ("attributes", "alter_attributes")
     }
