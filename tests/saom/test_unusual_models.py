@@ -148,3 +148,11 @@ def test_groups_need_an_attribute_only_for_the_mode_that_an_effect_reads():
 def test_a_variable_is_a_network_in_all_groups_or_in_none():
     with pytest.raises(tw.DataError, match="In group 2: friends is no network, but directed"):
         tw.SAOM([PANEL, tw.Panel(None, {"friends": DATA.attributes["smoke"]})], "friends ~ rate")
+
+
+def test_a_prediction_does_not_know_which_way_the_held_out_wave_went():
+    model = tw.SAOM(tw.Panel({"friends": [WAVES[0], WAVES[1], WAVES[1]]}), "friends ~ recip")
+    grown = tw.SAOM(tw.Panel({"friends": [*WAVES[:2], np.maximum(*WAVES[:2])]}), "friends ~ recip")
+    for each in model, grown:
+        steps = each._for_prediction(each.groups).simulate([3, 3, -2, 2], 1, seed=1).steps()
+        assert set(steps.change[steps.period == 2]) == {-1, 0, 1}

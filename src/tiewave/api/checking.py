@@ -134,11 +134,12 @@ def predict_held_out(
         raise ModelError(
             f"This model needs {needed - 1} waves to learn from before the one that is held out."
         )
+    with_wave, without_wave = (
+        {name: first_waves(data, counts[name] - fewer) for name, data in model.groups.items()}
+        for fewer in (0, 1)
+    )
     try:
-        model, earlier = (
-            model._on({name: first_waves(data, counts[name] - fewer) for name, data in model.groups.items()})
-            for fewer in (0, 1)
-        )
+        model, earlier = model._for_prediction(with_wave), model._on(without_wave)
     except ModelError as error:
         raise ModelError(f"This model cannot be fitted without the wave that is held out. {error}") from None
     running = {"workers": workers.count, "executor": workers.executor, "progress": progress}

@@ -67,6 +67,10 @@ class Model(ABC):
         """As `_on`, but taking from the new data all that a fit should."""
         return self._on(groups)
 
+    def _for_prediction(self, groups: Mapping[Any, PanelData]) -> Self:
+        """As `_on`, but taking nothing from the change that leads to each group's last wave."""
+        return self._on(groups)
+
     def _chained(self) -> dict[str, Any]:
         """The options, if there are any, with which `_draw` draws each wave from the drawn ones before it."""
         return {}

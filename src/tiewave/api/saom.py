@@ -28,7 +28,7 @@ from tiewave.saom import simulation
 from tiewave.saom.estimation import ALGORITHMS, fit_moments
 from tiewave.saom.periods import period_of
 from tiewave.saom.problem import build_problem
-from tiewave.saom.rebasing import rebased, recentred
+from tiewave.saom.rebasing import blind_to_last_waves, rebased, recentred
 from tiewave.saom.sampling import Sampler
 from tiewave.saom.simulator import Request, observed_statistics, summed
 
@@ -189,6 +189,11 @@ class SAOM(LikelihoodMethods, Model):
     def _for_refit(self, groups: Mapping[Any, PanelData]) -> Self:
         model = super()._on(groups)
         model.problem = recentred(model.problem, self.problem)
+        return model
+
+    def _for_prediction(self, groups: Mapping[Any, PanelData]) -> Self:
+        model = self._on(groups)
+        model.problem = blind_to_last_waves(model.problem)
         return model
 
     def _fixed(self) -> dict[str, float]:

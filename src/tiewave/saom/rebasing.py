@@ -40,9 +40,13 @@ def _group(new: Group, old: Group) -> Group:
     )
 
 
-def _moving_alike(new: PeriodData, old: PeriodData) -> PeriodData:
+def _moving_alike(new: PeriodData, old: PeriodData | None) -> PeriodData:
+    """Without `old`, as a period without change, which moves in the directions that the others do."""
     networks, behaviours = (
-        {name: replace(part, gains=old[name].gains, losses=old[name].losses) for name, part in parts.items()}
+        {
+            name: replace(part, gains=old[name].gains if old else 0, losses=old[name].losses if old else 0)
+            for name, part in parts.items()
+        }
         for parts in (new.networks, new.behaviours)
     )
     return replace(new, networks=networks, behaviours=behaviours)
@@ -69,3 +73,11 @@ def rebased(new: Problem, old: Problem) -> Problem:
         if p.period is None or p.period in numbers
     )
     return replace(new, periods=periods, parameters=parameters)
+
+
+def blind_to_last_waves(problem: Problem) -> Problem:
+    """A prediction may not know that a variable only grew, or only shrank, in the period that it predicts."""
+    periods = (
+        _moving_alike(p, None) if p.wave == len(p.group.data.waves) - 2 else p for p in problem.periods
+    )
+    return replace(problem, periods=tuple(periods))
