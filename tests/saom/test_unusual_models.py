@@ -11,15 +11,17 @@ WAVES = [DATA.networks["friends"].ties(wave).toarray().astype(float) for wave in
 PANEL = tw.Panel({"friends": WAVES})
 
 
-def test_pairs_that_end_as_structural_zeros_do_not_end_a_conditional_period():
+def test_leavers_coded_as_structural_zeros_do_not_lower_the_default_rate():
     last = WAVES[1].copy()
-    last[:10] = last[:, :10] = 10
+    last[:3] = last[:, :3] = 10
     np.fill_diagonal(last, 0)
     model = tw.SAOM(tw.Panel({"friends": [WAVES[0], last]}), "friends ~ recip")
-    conditional, unconditional = model.fit(seed=1), model.fit(seed=1, conditional=False)
-    distances = conditional.simulate(20, seed=1, conditional=True).statistics["friends: rate 1"]
-    assert (distances == model.statistics()["friends: rate 1"]).all()
-    assert ((conditional.params - unconditional.params).abs() < 0.5 * unconditional.bse).all()
+    usual, conditional = model.fit(seed=1), model.fit(seed=1, conditional=True)
+    assert usual.params.equals(model.fit(seed=1, conditional=False).params)
+    assert conditional.params["friends: rate 1"] < 0.9 * usual.params["friends: rate 1"]
+    assert "come out too low" in " ".join(str(conditional.summary()).split())
+    joiners = tw.SAOM(tw.Panel({"friends": [last, WAVES[2]]}), "friends ~ recip")
+    assert joiners.fit(seed=1).options["conditional"] == "friends"
 
 
 @pytest.mark.parametrize("stay", [[], [(1, 1.4)], [(1.6, 2)]])

@@ -51,7 +51,7 @@ class SAOM(LikelihoodMethods, Model):
         undirected_model: str | Mapping[str, str] | None = None,
     ) -> None:
         panels = dict(enumerate(data, 1)) if isinstance(data, list | tuple) else data
-        named = panels if isinstance(panels, Mapping) else {None: panels}
+        named: Mapping[Any, Any] = panels if isinstance(panels, Mapping) else {None: panels}
         if not named or not all(isinstance(panel, Panel) for panel in named.values()):
             raise DataError("A SAOM takes a tw.Panel, or a list or dict of them, and then the formula.")
         self.groups = {name: panel.data for name, panel in named.items()}
@@ -62,11 +62,11 @@ class SAOM(LikelihoodMethods, Model):
         self.options = {name: dict(value) for name, value in options.items() if value}
 
     @property
-    def labels(self) -> tuple[str, ...]:
+    def labels(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.problem.labels
 
     @property
-    def names(self) -> tuple[str, ...]:
+    def names(self) -> tuple[str, ...]:  # type: ignore[override]
         """Readable, in the order of `labels`."""
         return tuple(parameter.name for parameter in self.problem.parameters)
 
@@ -101,7 +101,7 @@ class SAOM(LikelihoodMethods, Model):
         return Simulation(self, values, nsim, seed, workers, executor, conditional=conditional)
 
     @checked_keywords
-    def fit(  # type: ignore[override]
+    def fit(
         self,
         *,
         method: str = "mom",
@@ -116,8 +116,9 @@ class SAOM(LikelihoodMethods, Model):
         """Estimate by the method of moments ("mom") or maximum likelihood ("ml"), until converged.
 
         `conditional` is False, a dependent variable's name, or True for the first. By default, moments are
-        conditional if there is one dependent variable and nobody joins or leaves. `algorithm` may be
-        "robbins-monro", for moments. `start` is an earlier fit, or values by label.
+        conditional if there is one dependent variable and nobody joins or leaves, be it by ties that turn
+        structural. `algorithm` may be "robbins-monro", for moments. `start` is an earlier fit, or values by
+        label.
         """
         self._check_fit_options(method, conditional, algorithm)
         problem, values, chosen = self.problem, start_array(self.problem.labels, start), choose_seed(seed)

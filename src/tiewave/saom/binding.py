@@ -140,7 +140,7 @@ class _Binder:
             variable.consent = address_of(consent) if variable.agreement == CONFIRMED else 0
             variable.start, variable.uncounted = (
                 self.store.graph(name, "start"),
-                self.store.graph(name, "overridden"),
+                self.store.graph(name, "missing"),
             )
         else:
             period = self.data.behaviours[name]

@@ -93,7 +93,7 @@ class _Fitting:
 
     def state(self, **results: Any) -> Estimate:
         problem, condition, count = self.problem, self.sampler.condition, len(self.params)
-        unfinished = {
+        unfinished: dict[str, Any] = {
             "params": self.params,
             "mcse": np.full(count, np.nan),
             "covariance": np.full((count, count), np.nan),
@@ -129,7 +129,16 @@ class _Fitting:
         t_ratios = np.full(len(free), np.nan)
         t_ratios[free] = solution.check.t_ratios
         vague = np.array(problem.labels)[free][equations.errors_of_standard_errors() > _VAGUE_STANDARD_ERROR]
-        note = f"The data say little about {listing(vague)}: even the standard error is only a rough figure."
+        notes = list(problem.notes)
+        if sampler.condition and (short := problem.periods_cut_short(sampler.condition)):
+            notes.append(
+                f"Pairs of {sampler.condition} turn structural at the end of period {listing(short)}, so "
+                "conditioning makes the rates there come out too low. conditional=False avoids that."
+            )
+        if len(vague):
+            notes.append(
+                f"The data say little about {listing(vague)}: even the standard error is only a rough figure."
+            )
         return self.state(
             params=params,
             mcse=np.sqrt(abs(variance)) * slopes,
@@ -137,7 +146,7 @@ class _Fitting:
             converged=True,
             t_ratios=t_ratios,
             convergence_ratio=solution.check.ratio,
-            notes=(*problem.notes, note) if len(vague) else problem.notes,
+            notes=tuple(notes),
             extras={"simulations": np.array(solution.simulations)},
         )
 

@@ -13,7 +13,7 @@ from tiewave.data.records import PanelData
 from tiewave.errors import ModelError, unknown
 from tiewave.inference.estimate import Array
 from tiewave.inference.workers import whole_number
-from tiewave.saom.periods import PeriodData, all_periods
+from tiewave.saom.periods import PeriodData, all_periods, joined, without
 from tiewave.saom.specification import Equation, Parameter, read_equations, variables_used
 from tiewave.saom.variables import Group, prepare_groups
 
@@ -65,12 +65,23 @@ class Problem:
     def is_pairwise(self, variable: str) -> bool:
         return self.agreement.get(variable, "").startswith("pair")
 
+    def periods_cut_short(self, variable: str) -> list[int]:
+        """The periods that conditioning on this variable would end too soon: it counts changes of pairs that
+        turn structural at the end, which the observed distance does not."""
+        parts = {p.number: p.networks[variable] for p in self.periods if variable in p.networks}
+        return [
+            number
+            for number, part in parts.items()
+            if part.distance and len(without(part.overridden, joined(part.missing, part.frozen)))
+        ]
+
     def condition(self, conditional: bool | str | None, estimating: bool = True) -> str | None:
         """The variable that `conditional` stands for."""
         absences = any(period.has_absences for period in self.periods)
         if conditional is None:
             own_rates = [p for p in self.parameters if p.kind == "basic" and p.fixed]
-            conditional = estimating and len(self.variables) == 1 and not absences and not own_rates
+            unsuitable = absences or own_rates or self.periods_cut_short(self.variables[0])
+            conditional = estimating and len(self.variables) == 1 and not unsuitable
         if isinstance(conditional, bool | np.bool_):
             conditional = self.variables[0] if conditional else None
         elif conditional not in self.variables:

@@ -141,7 +141,7 @@ class Variable(Record):
     start_levels: Ints
     behaviour: Attribute
     lowest: float
-    uncounted: Graph  # pairs missing or structural at either end, which add nothing to `distance`
+    uncounted: Graph  # pairs missing at either end, which add nothing to `distance`
     counted: Reals  # by actor: 1 if the behaviour is observed at both ends
     distance: int  # from the start; kept up only for the variable that conditions
     new_ties: int
