@@ -35,7 +35,8 @@ class GroupTask:
 
 def fit_group(task: GroupTask) -> tuple[Fit | str, dict[str, str]]:
     """The group's fit, or why there is none; and why each parameter that it had to give up was given up."""
-    formula, given_up = task.formula, {}
+    formula = task.formula
+    given_up: dict[str, str] = {}
     for _ in range(_MOST_ATTEMPTS):
         try:
             model = task.family.build({None: task.data}, formula, task.model_options)

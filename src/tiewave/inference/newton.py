@@ -186,13 +186,13 @@ class _Search:
     ) -> tuple[Array, Batch, float]:
         """Take a step that does not make things clearly worse; gives the new point, its batch and radius."""
         is_rate = np.isfinite(self.task.ceilings[self.task.free])
-        before = max(equations.ratio, np.linalg.norm(equations.whitener @ latest.deviation))
+        before = max(equations.ratio, float(np.linalg.norm(equations.whitener @ latest.deviation)))
         for attempt in range(12):
             step, length = _step(equations, radius, is_rate)
             if (batch := self.sample(trial := self.moved(theta, step), size)) is not None:
                 after = Equations(batch.moments, self.task.free)
                 # By the old spread, which catches explosions; and by the new, which catches collapses.
-                ratio = max(np.linalg.norm(equations.whitener @ after.deviation), after.ratio / 2)
+                ratio = max(float(np.linalg.norm(equations.whitener @ after.deviation)), after.ratio / 2)
                 if ratio < before + 2 * min(after.noise, 1) + 0.1 * attempt:
                     return trial, batch, radius if attempt else max(radius, 1.5 * length)
             radius = max(length / 2.5, 0.1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -42,14 +43,14 @@ def _group(new: Group, old: Group) -> Group:
 
 def _moving_alike(new: PeriodData, old: PeriodData | None) -> PeriodData:
     """Without `old`, as a period without change, which moves in the directions that the others do."""
-    networks, behaviours = (
-        {
+
+    def alike(parts: Mapping[str, Any]) -> dict[str, Any]:
+        return {
             name: replace(part, gains=old[name].gains if old else 0, losses=old[name].losses if old else 0)
             for name, part in parts.items()
         }
-        for parts in (new.networks, new.behaviours)
-    )
-    return replace(new, networks=networks, behaviours=behaviours)
+
+    return replace(new, networks=alike(new.networks), behaviours=alike(new.behaviours))
 
 
 def recentred(new: Problem, old: Problem) -> Problem:

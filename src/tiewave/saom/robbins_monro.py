@@ -75,7 +75,8 @@ class _Procedure:
     def sub_phase(self, theta: Array, number: int, inverse: Array, spread: Array) -> Array:
         """Iterate until successive deviations have stopped pointing the same way; gives the mean iterate."""
         least = 2 ** (4 * (number - 1) / 3) * (7 + self.free.sum())
-        gain, visited = _FIRST_GAIN / 2 ** (number - 1), []
+        gain = _FIRST_GAIN / 2 ** (number - 1)
+        visited: list[Array] = []
         previous = products = np.zeros(len(spread))
         while len(visited) < least + 200 and (len(visited) < least or products.max() >= 0):
             deviation = summed(self.sampler.problem, self.deviations(theta, 1))[0, self.free]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,7 +109,8 @@ def summed(problem: Problem, by_period: Sequence[Array] | Array) -> Array:
 
 def _waves(problem: Problem, number: int, batch: Batch) -> WaveDraws:
     data = problem.periods[number]
-    networks, behaviours = {}, {}
+    networks = {}
+    behaviours: dict[str, Any] = {}
     ends = batch.kept_ends.reshape(batch.size, -1).T
     for name, kept, end in zip(problem.variables, read_rows(np.asarray(batch.kept)), ends, strict=True):
         if problem.is_network(name):
@@ -151,7 +153,8 @@ def simulate_period(request: Request, number: int, first: int, size: int, log_ro
         )
         if request.keep:
             variables = len(problem.variables)
-            batch.keep, batch.kept, batch.kept_ends = True, new_rows(variables), np.zeros((size, variables))
+            batch.keep, batch.kept_ends = True, np.zeros((size, variables))
+            batch.kept = new_rows(variables)  # type: ignore[assignment]
         status, log = simulate(period, batch), period.log
     if status != DONE:
         if status == NOT_A_NUMBER:

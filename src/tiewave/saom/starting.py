@@ -61,7 +61,7 @@ def _behaviour_start(periods: Sequence[PeriodData], name: str, shape: Sequence[b
         return plain
     for _ in range(20):
         deviation, jacobian = np.zeros(count + 2), np.zeros((count + 2, count + 2))
-        for k in np.flatnonzero(free[:count]):
+        for k in np.flatnonzero(free[:count]).tolist():
             own = [k, count, count + 1]
             values = _shape_deviations(periods[k], name, theta[own] + 1e-5 * np.eye(4, 3, -1))
             deviation[own] += values[0]
