@@ -129,3 +129,8 @@ def test_a_simulated_panel_keeps_the_first_wave_and_the_gaps():
     assert drawn.missing(1).sum() == drawn.missing(1)[[3]].sum() == 24
     changed = [np.delete((drawn.ties(w) != drawn.ties(w + 1)).toarray(), 3, axis=0).sum() for w in (0, 1)]
     assert changed[0] > 0 == changed[1]
+
+
+def test_a_density_that_absorbs_a_collinear_effect_stays_out_of_the_meta_analysis():
+    model = tw.SAOM(CLASSES | {"b": with_attributes(CLASSES["b"], sex=1)}, "friends ~ recip + sameX(sex)")
+    assert list(model.fit_groups(seed=1).meta.groups) == [2, 3, 2]

@@ -48,7 +48,8 @@ def fit_group(task: GroupTask) -> tuple[Fit | str, dict[str, str]]:
             )
             if not fixed:
                 break
-            given_up |= dict.fromkeys(fixed, failure.split(". ")[0] + ".")
+            # Those that stay take up the fixed one's share, and so no longer mean what they do elsewhere.
+            given_up |= dict.fromkeys(error.culprits, failure.split(". ")[0] + ".")
             formula = formula_with_fixed(model.problem, fixed)
         except TiewaveError as error:
             return str(error), given_up
@@ -67,18 +68,18 @@ class GroupFits(Printable):
     seed: int
 
     def _cells(self, column: str) -> pd.DataFrame:
-        rows = [getattr(fit, column).mask(fit.estimate.fixed) for fit in self.fits.values()]
+        rows = [self.estimates(group)[column] for group in self.fits]
         groups = pd.Index(list(self.fits), name="group", tupleize_cols=False)
         return pd.DataFrame(rows, index=groups, columns=list(self.names), dtype=float)
 
     @property
     def params(self) -> pd.DataFrame:
         """A row per group and a column per effect; NaN where it was not estimated."""
-        return self._cells("params")
+        return self._cells("estimate")
 
     @property
     def bse(self) -> pd.DataFrame:
-        return self._cells("bse")
+        return self._cells("se")
 
     def estimates(self, group: Hashable) -> pd.DataFrame:
         """The group's `to_frame()`, without what it could not estimate."""

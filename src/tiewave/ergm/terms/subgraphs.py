@@ -13,27 +13,9 @@ from tiewave.ergm.terms.context import Context
 from tiewave.ergm.terms.degrees import degree_sum
 from tiewave.ergm.terms.registry import ANY, DIRECTED, ONE_MODE, TWO_MODE, UNDIRECTED, Statistic, term
 from tiewave.errors import FormulaError
+from tiewave.inference.structure import TRIADS
 from tiewave.limits import MAX_CYCLE_LENGTH
 
-# One triad of each class of Davis and Leinhardt, on the actors a, b and c.
-_TRIADS = {
-    "003": "",
-    "012": "ab",
-    "102": "ab ba",
-    "021D": "ba bc",
-    "021U": "ab cb",
-    "021C": "ab bc",
-    "111D": "ab ba cb",
-    "111U": "ab ba bc",
-    "030T": "ab bc ac",
-    "030C": "ab bc ca",
-    "201": "ab ba bc cb",
-    "120D": "ba bc ac ca",
-    "120U": "ab cb ac ca",
-    "120C": "ab bc ac ca",
-    "210": "ab bc cb ac ca",
-    "300": "ab ba bc cb ac ca",
-}
 _UNDIRECTED_TRIADS = {"0": "003", "1": "102", "2": "201", "3": "300"}
 _ARCS = ("ih", "hi", "jh", "hj", "ji", "ij")  # the bits of a triad's code
 
@@ -183,7 +165,7 @@ def cycle(c: Context, k: Any) -> Statistic:
 def _triad_classes() -> list[str]:
     """The class of each of the 64 codes."""
     classes = [""] * 64
-    for name, arcs in _TRIADS.items():
+    for name, arcs in TRIADS.items():
         for actors in permutations("ijh"):
             renamed = arcs.translate(str.maketrans("abc", "".join(actors))).split()
             classes[sum(1 << _ARCS.index(arc) for arc in renamed)] = name
@@ -202,7 +184,7 @@ def _triads(c: Context, labels: Sequence[str], classes: Sequence[Sequence[str]])
 def triadcensus(c: Context, levels: Any = None) -> Statistic:
     """The number of triads in each class but the empty one: 012 to 300 if directed, else by number of ties.
     `levels` gives classes by name, or by position from 0."""
-    classes = {name: name for name in _TRIADS} if c.directed else _UNDIRECTED_TRIADS
+    classes = {name: name for name in TRIADS} if c.directed else _UNDIRECTED_TRIADS
     wanted = [
         item + 1 if type(item) is int and item >= 0 else item
         for item in as_list(-1 if levels is None else levels)
