@@ -72,7 +72,9 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     axes = whitener @ axes
     # A share that is within noise of zero would give a wild step.
     noise = np.sqrt(2 * np.sum(axes * (error @ axes), axis=0) * abs(1 - shares))
-    covariance = axes / np.maximum(abs(shares), noise + 1e-9) @ axes.T
+    # That noise is an upper bound, as squares decorrelate sooner; `se_errors` must be small in the end.
+    is_maximum = bool((shares > noise / 2 + 1e-9).all())
+    covariance = axes / (shares if is_maximum else np.maximum(abs(shares), noise + 1e-9)) @ axes.T
     variance, mcse = np.diag(covariance), np.sqrt(abs(np.diag(covariance @ error @ covariance)))
     embedded = np.zeros(pool.complete.shape)
     embedded[cells] = covariance
@@ -90,7 +92,6 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     t_ratios = score / np.sqrt(np.diag(spread))
     # The estimate is made from these very paths, so the ratio there is not known to be below its noise.
     ratio = max(math.sqrt(abs(score @ np.linalg.solve(spread, score))), ratio_error)
-    is_maximum = bool((shares > noise).all())
     return _Reading(
         pool, step, covariance, mcse, t_ratios, ratio, ratio_error, se_errors, shortfall, is_maximum
     )
