@@ -31,22 +31,25 @@ def fresh_check(fit):
     return (deviation / draws.std()).abs().max(), np.sqrt(deviation @ np.linalg.solve(draws.cov(), deviation))
 
 
+def spread_over_seeds(fits):
+    """The largest standard deviation of an estimate, in standard errors."""
+    params, bse, mcse = (
+        pd.DataFrame([getattr(fit, name) for fit in fits]) for name in ("params", "bse", "mcse")
+    )
+    spread, extent = params.std() / bse.mean(), (params.max() - params.min()) / bse.mean()
+    print(f"largest sd over seeds {spread.max():.3f} SE, largest range {extent.max():.3f} SE")
+    print(f"sd over seeds / mcse: {np.sqrt((params.var() / (mcse**2).mean()).mean()):.2f} (root mean square)")
+    return spread.max()
+
+
 def over_seeds(folder, table):
     model = tw.SAOM(tw.datasets.glasgow(folder), TABLES[table])
     fits = [model.fit(seed=seed) for seed in range(1, 21)]
     t_ratios, ratios = np.transpose([fresh_check(fit) for fit in fits])
-    params, bse, mcse = (
-        pd.DataFrame([getattr(fit, name) for fit in fits]) for name in ("params", "bse", "mcse")
-    )
-    spread = params.std() / bse.mean()
-    print(
-        f"{((t_ratios < 0.1) & (ratios < 0.25)).sum()} of 20 confirmed on {FRESH_DRAWS:,} fresh simulations"
-    )
+    confirmed = (t_ratios < 0.1) & (ratios < 0.25)
+    print(f"{confirmed.sum()} of 20 confirmed on {FRESH_DRAWS:,} fresh simulations")
     print(f"largest |t| {t_ratios.max():.3f}, largest ratio {ratios.max():.3f}")
-    extent = (params.max() - params.min()) / bse.mean()
-    print(f"largest sd over seeds {spread.max():.3f} SE, largest range {extent.max():.3f} SE")
-    print(f"sd over seeds / mcse: {np.sqrt((params.var() / (mcse**2).mean()).mean()):.2f} (root mean square)")
-    return t_ratios.max() < 0.1 and ratios.max() < 0.25 and spread.max() < 0.1
+    return spread_over_seeds(fits) < 0.1 and confirmed.all()
 
 
 def robbins_monro(folder, table):
@@ -56,6 +59,19 @@ def robbins_monro(folder, table):
     distance = ((classic.params - default.params) / default.bse).abs().max()
     print(f"at most {distance:.2f} SE from the default algorithm's estimates")
     return distance < 0.35
+
+
+def likelihood(folder, table):
+    """A fit that does not converge raises an error."""
+    model, fits = tw.SAOM(tw.datasets.glasgow(folder), TABLES[table]), []
+    for seed in range(1, 6):
+        fits.append(fit := model.fit(method="ml", seed=seed))
+        print(
+            f"seed {seed}: ratio {fit.convergence_ratio:.2f}, {fit.estimate.extras['paths']} paths",
+            flush=True,
+        )
+    print(fits[0].summary())
+    return spread_over_seeds(fits) < 0.25
 
 
 def all_pupils(folder, table):
@@ -70,6 +86,7 @@ STUDIES = {
     "20 seeds, Table 3.3": (over_seeds, "3.3"),
     "Robbins-Monro, Table 2.1": (robbins_monro, "2.1"),
     "Robbins-Monro, Table 2.2": (robbins_monro, "2.2"),
+    "maximum likelihood, 5 seeds, Table 3.3": (likelihood, "3.3"),
     "160 pupils, Table 3.3": (all_pupils, "3.3"),
 }
 

@@ -67,6 +67,34 @@ def rate_ceilings(problem: Problem) -> Array:
     return ceilings
 
 
+def estimate_of(
+    problem: Problem, method: str, seed: int, options: dict[str, Any], **results: Any
+) -> Estimate:
+    """The record of a fit, which is an unfinished one as long as `results` has only its `params`."""
+    count = len(problem.parameters)
+    unfinished: dict[str, Any] = {
+        "mcse": np.full(count, np.nan),
+        "covariance": np.full((count, count), np.nan),
+        "converged": False,
+        "notes": problem.notes,
+    }
+    return Estimate(
+        labels=problem.labels,
+        names=tuple(parameter.name for parameter in problem.parameters),
+        fixed=~np.isnan(problem.fixed_values),
+        method=method,
+        seed=seed,
+        options=options,
+        **(unfinished | results),
+    )
+
+
+def vague_note(labels: Sequence[str]) -> tuple[str, ...]:
+    """For parameters whose standard errors have a large Monte Carlo error."""
+    note = f"The data say little about {listing(labels)}: even the standard error is only a rough figure."
+    return (note,) if len(labels) else ()
+
+
 class _Fitting:
     def __init__(
         self,
@@ -92,23 +120,9 @@ class _Fitting:
         self.monitor(stage, ratio, self.state())
 
     def state(self, **results: Any) -> Estimate:
-        problem, condition, count = self.problem, self.sampler.condition, len(self.params)
-        unfinished: dict[str, Any] = {
-            "params": self.params,
-            "mcse": np.full(count, np.nan),
-            "covariance": np.full((count, count), np.nan),
-            "converged": False,
-            "notes": problem.notes,
-        }
-        return Estimate(
-            labels=problem.labels,
-            names=tuple(parameter.name for parameter in problem.parameters),
-            fixed=~np.isnan(problem.fixed_values),
-            method=f"method of moments, {f'conditional on {condition}' if condition else 'unconditional'}",
-            seed=self.seed,
-            options=self.options,
-            **(unfinished | results),
-        )
+        condition = self.sampler.condition
+        method = f"method of moments, {f'conditional on {condition}' if condition else 'unconditional'}"
+        return estimate_of(self.problem, method, self.seed, self.options, **{"params": self.params} | results)
 
     def estimate(self, solution: Solution) -> Estimate:
         problem, sampler, equations = self.problem, self.sampler, solution.equations
@@ -135,10 +149,6 @@ class _Fitting:
                 f"Pairs of {sampler.condition} turn structural at the end of period {listing(short)}, so "
                 "conditioning makes the rates there come out too low. conditional=False avoids that."
             )
-        if len(vague):
-            notes.append(
-                f"The data say little about {listing(vague)}: even the standard error is only a rough figure."
-            )
         return self.state(
             params=params,
             mcse=np.sqrt(abs(variance)) * slopes,
@@ -146,7 +156,7 @@ class _Fitting:
             converged=True,
             t_ratios=t_ratios,
             convergence_ratio=solution.check.ratio,
-            notes=tuple(notes),
+            notes=(*notes, *vague_note(vague)),
             extras={"simulations": np.array(solution.simulations)},
         )
 

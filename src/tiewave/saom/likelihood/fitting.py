@@ -11,12 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tiewave.errors import ModelError, listing
+from tiewave.errors import ModelError
 from tiewave.inference.degeneracy import NoSolution, require_independent
 from tiewave.inference.estimate import Array, Estimate, Monitor
 from tiewave.inference.newton import MOST_RATIO, MOST_T_RATIO
 from tiewave.inference.workers import Workers
-from tiewave.saom.estimation import no_solution, rate_ceilings, require_change, rough_estimate
+from tiewave.saom.estimation import (
+    estimate_of,
+    no_solution,
+    rate_ceilings,
+    require_change,
+    rough_estimate,
+    vague_note,
+)
 from tiewave.saom.likelihood.chains import Chains, Sample, require_support
 from tiewave.saom.likelihood.pooling import Pool, pooled
 from tiewave.saom.problem import Problem
@@ -120,23 +127,8 @@ class _Fitting:
         return params
 
     def state(self, **results: Any) -> Estimate:
-        problem, count = self.problem, len(self.free)
-        unfinished: dict[str, Any] = {
-            "mcse": np.full(count, np.nan),
-            "covariance": np.full((count, count), np.nan),
-            "converged": False,
-            "notes": problem.notes,
-        }
-        return Estimate(
-            labels=problem.labels,
-            names=tuple(parameter.name for parameter in problem.parameters),
-            params=self.params(self.theta),
-            fixed=~self.free,
-            method="maximum likelihood",
-            seed=self.seed,
-            options={"method": "ml"},
-            **(unfinished | results),
-        )
+        results["params"] = self.params(self.theta)
+        return estimate_of(self.problem, "maximum likelihood", self.seed, {"method": "ml"}, **results)
 
     def sample(self, theta: Array, size: float, burn_in: int) -> Sample:
         stage, params = f"sampling paths ({self.paths:,} so far)", self.params(theta)
@@ -261,14 +253,13 @@ class _Fitting:
         covariance[np.ix_(free, free)] = reading.covariance * np.outer(slopes, slopes)
         mcse[free], t_ratios[free] = reading.mcse * slopes, reading.t_ratios
         vague = np.array(problem.labels)[free][reading.shortfall > 1.5]
-        note = f"The data say little about {listing(vague)}: even the standard error is only a rough figure."
         return self.state(
             mcse=mcse,
             covariance=covariance,
             converged=True,
             t_ratios=t_ratios,
             convergence_ratio=reading.ratio,
-            notes=(*problem.notes, note) if len(vague) else problem.notes,
+            notes=(*problem.notes, *vague_note(vague)),
             extras={
                 "paths": np.array(self.paths),
                 "autocorrelation_time": np.array(reading.pool.autocorrelation_time),
