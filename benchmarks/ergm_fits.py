@@ -32,8 +32,8 @@ COMPARED = [
     ("TERGM, alliances, 1,000 bootstrap replicates", "tergm_alliances", ALLIANCES, False, 1000),
 ]
 SEEDS = (1, 2, 3, 4, 5)
-PEER_LIMIT = 400  # seconds on one fit, after which the peer is stopped
-PEER_PATIENCE = 45  # seconds on one job, after which the peer gets no further seed
+PEER_LIMIT = 150  # seconds on one fit, after which the peer is stopped
+PEER_PATIENCE = 15  # seconds on one job, after which the peer gets no further seed
 
 
 def _precision(fit):

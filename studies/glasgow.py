@@ -58,6 +58,7 @@ def robbins_monro(folder, table):
     print(classic.summary())
     distance = ((classic.params - default.params) / default.bse).abs().max()
     print(f"at most {distance:.2f} SE from the default algorithm's estimates")
+    print(f"standard errors differ by at most {(classic.bse / default.bse - 1).abs().max():.0%}")
     return distance < 0.35
 
 

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the public data: set TIEWAVE_SHARED")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A background job starts with Ctrl-C ignored, and the tests that interrupt a fit would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -57,14 +57,17 @@ class _Procedure:
         )
 
     def with_derivatives(self, moments: Moments, theta: Array, size: int) -> Equations:
-        """Periods are independent, so one shifted run serves the same parameter of them all."""
-        base, jacobians = self.deviations(theta, size).mean(axis=1), np.zeros_like(moments.jacobians)
+        """By central differences, as forward ones misjudge standard errors by a fifth where the expected
+        statistics curve. Periods are independent, so one pair of runs serves the same parameter of them all."""
+        jacobians = np.zeros_like(moments.jacobians)
         for column, positions in enumerate(moments.positions.T):
             if self.free[positions].any():
-                shifted = theta.copy()
-                shifted[positions] += self.shifts[positions] * self.free[positions]
-                change = self.deviations(shifted, size, again=True).mean(axis=1) - base
-                jacobians[:, :, column] = change / self.shifts[positions, None]
+                shift = np.zeros(len(theta))
+                shift[positions] = self.shifts[positions] * self.free[positions]
+                change = self.deviations(theta + shift, size) - self.deviations(
+                    theta - shift, size, again=True
+                )
+                jacobians[:, :, column] = change.mean(axis=1) / (2 * self.shifts[positions, None])
         return Equations(replace(moments, jacobians=jacobians), self.free)
 
     def update(self, theta: Array, matrix: Array, deviation: Array, spread: Array) -> Array:
