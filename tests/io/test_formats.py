@@ -166,6 +166,13 @@ def test_matrices_and_nominations_survive_the_round_trip(tmp_path_factory, drawn
         assert tw.Panel({"f": tw.read_network(path, actors=panel.actors, **options, **more)}).equals(panel)
 
 
+def test_a_two_mode_matrix_may_have_named_rows_and_numbered_columns(tmp_path):
+    (path := tmp_path / "clubs.csv").write_text("id,101,102,103\nAnn,0,1,1\nBob,1,0,0\n")
+    panel = tw.Panel({"clubs": tw.read_network(path, two_mode=True)})
+    assert (list(panel.actors), list(panel.alters)) == (["Ann", "Bob"], [101, 102, 103])
+    assert panel.matrix().to_numpy().tolist() == [[0, 1, 1], [1, 0, 0]]
+
+
 @given(st.data())
 def test_a_whole_panel_survives_the_round_trip(tmp_path_factory, data):
     bare, options = data.draw(panels())

@@ -110,7 +110,10 @@ def _first_row(grid: Grid, named: set[str]) -> tuple[int, bool | None]:
     ):
         start += 1
     first_column = int(np.argmax(sample.any(axis=0)))
-    if (not top[start][first_column] and filled[start] > 1) or _labels_columns(grid, start):
+    # The corner of a matrix whose columns are numbered is empty, or names the column of ids.
+    corner = top[start][first_column]
+    is_corner = not corner or (tidy(corner) in ID_COLUMNS and not _is_among_data(grid, start))
+    if (is_corner and filled[start] > 1) or _labels_columns(grid, start):
         return start, True
     if numeric:
         return start, False if start >= body else None
