@@ -330,3 +330,17 @@ def test_a_decay_that_would_be_negative_is_held_at_zero():
     fit = tw.ERGM(check.load_panel("ergm_undirected"), "net ~ edges + gwesp").fit(method="mple")
     assert fit.params["gwesp.decay"] == 0
     assert "gwesp.decay is at its lower bound" in " ".join(fit.estimate.notes)
+
+
+def test_a_forecast_mixes_at_every_step_after_an_unusual_start():
+    """From a complete network, against the exact two-state chain that each pair follows."""
+    complete = 1 - np.eye(25)
+    model = tw.TERGM(tw.Panel({"x": tw.Network([complete] * 16, directed=True)}), "x ~ edges + memory()")
+    draws = model.simulate([-1.0, 1.5], 40, seed=1, wave=1)
+    stays, appears, share = 1 / (1 + np.exp(-0.5)), 1 / (1 + np.exp(2.5)), 1.0
+    for _ in range(14):
+        share = share * stays + (1 - share) * appears
+    kept = [
+        a.multiply(b).sum() for a, b in zip(draws.networks(wave=15), draws.networks(wave=16), strict=True)
+    ]
+    assert abs(np.mean(kept) - 600 * share * stays) < 4 * np.std(kept) / 40**0.5

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -113,9 +114,9 @@ def _next_wave(specification: Specification, frame: Frame, past: _Past) -> Speci
     return replace(specification, blocks=[recipe.build(wave)[0]])
 
 
-def _continue(runner: Runner, job: tuple[Task, Sequence[Frame], _Past]) -> Run:
+def _continue(runner: Runner, job: tuple[Task, Sequence[Task], Sequence[Frame], _Past]) -> Run:
     """Draw the first of the frames from the runner's own block, and each later one from its predecessors."""
-    task, frames, observed = job
+    task, plans, frames, observed = job
     run, specification = runner.run(replace(task, keep=True)), runner.specification
     networks = [run.networks[0], *([] for _ in frames[1:])]
     for row in range(task.draws):
@@ -126,8 +127,7 @@ def _continue(runner: Runner, job: tuple[Task, Sequence[Frame], _Past]) -> Run:
             )
             (block,) = _next_wave(specification, frame, past).blocks
             key = stream_key(task.key, _FORWARD, row, k)
-            moving = task.moving[0] * max(block.frame.dyads / frames[0].dyads, 1)
-            later = replace(task, state=[block.ties], moving=[moving], key=key, draws=1, burn=3 * _BURN)
+            later = replace(plans[k], state=[block.ties], key=key, draws=1, burn=3 * _BURN)
             drawn = runner.run_on([Engine(block)], later)
             run.statistics[row] += drawn.statistics[0]
             networks[k].append(drawn.state[0])  # type: ignore[attr-defined]
@@ -151,8 +151,15 @@ def draw_forward(
     frames = [frame_of(recipe.data, recipe.name, wave, lags) for wave in waves]
     past = {wave: last_known(network, wave) for wave in range(waves[0] - max(lags, default=1), waves[0])}
     runner = Runner(_next_wave(specification, frames[0], past))
-    plan = settle(runner, workers, params, seed, mode=mode)
-    jobs = [(replace(task, keep=keep), frames, past) for task in batches(plan, nsim, seed, 25)]
+    plans, pilot = [settle(runner, workers, params, seed, mode=mode)], dict(past)
+    # A later wave may mix far more slowly than the first, so each gets a pilot run of its own.
+    for before, frame in pairwise(frames):
+        pilot[before.wave] = _in_panel(specification, before, [plans[-1][0].state[0]]).matrix(0) > 0
+        plans.append(
+            settle(Runner(_next_wave(specification, frame, pilot)), workers, params, seed, mode=mode)
+        )
+    firsts = [plan[0] for plan in plans]
+    jobs = [(replace(task, keep=keep), firsts, frames, past) for task in batches(plans[0], nsim, seed, 25)]
     for run in runner.map(workers, _continue, jobs):
         yield _as_draws(specification, frames, run)
 
