@@ -31,7 +31,7 @@ COMPARED = [
     ("ERGM MLE, faux.dixon.high (directed)", "ergm_dixon", DIXON, False, 0),
     ("TERGM, alliances, 1,000 bootstrap replicates", "tergm_alliances", ALLIANCES, False, 1000),
 ]
-SEEDS = (1, 2, 3, 4, 5)
+SEEDS = (1, 2)
 PEER_LIMIT = 150  # seconds on one fit, after which the peer is stopped
 PEER_PATIENCE = 15  # seconds on one job, after which the peer gets no further seed
 

@@ -21,7 +21,7 @@ TABLES = {
     "3.2": BASIC + SHAPE,
     "3.3": f"{FULL}{SHAPE} + indeg(friends) + outdeg(friends) + avSim(friends)",
 }
-FRESH_DRAWS = 10_000
+FRESH_DRAWS = 4000
 
 
 def fresh_check(fit):

@@ -90,7 +90,9 @@ def test_scores_of_coevolution(coevolving):
 
     numbers, sample = simulated(model, chain, COEVOLUTION, scoring=True)
     assert_same_distribution(numbers, exact(COEVOLUTION))
-    scores = summed(model.problem, [sample.scores.sum(axis=1)])
+    scores, controls = np.split(sample.scores.sum(axis=1), [len(COEVOLUTION)], axis=1)
+    assert np.all(np.abs(controls.mean(axis=0)) < 4 * controls.std(axis=0) / DRAWS**0.5)
+    scores = summed(model.problem, [scores])
     assert_scores_give_derivatives(numbers, scores, chain, exact, COEVOLUTION, (0, 6))
 
 

@@ -100,3 +100,11 @@ def test_huge_objectives_do_not_overflow(model):
 def test_impossible_simulations_are_refused(model, change, options, message):
     with pytest.raises(tw.TiewaveError, match=message):
         model.simulate(SCHOOL_PARAMS | {"friends: transTrip": 0} | change, 1, seed=1, **options)
+
+
+def test_control_variates_have_mean_zero_with_classes(model):
+    request = Request(
+        model.problem, np.array(list(SCHOOL_PARAMS.values())), 1, scoring=True, mode=Mode(False)
+    )
+    controls = simulate_period(request, 0, 0, 3000).scores.sum(axis=1)
+    assert np.all(np.abs(controls.mean(axis=0)) < 4 * controls.std(axis=0) / 3000**0.5)

@@ -67,9 +67,10 @@ class Moments:
 def _part(deviations: Array, scores: Array) -> tuple[Array, ...]:
     """Scores have mean zero, so they are control variates; and the Jacobian is Cov(statistics, scores).
 
-    `scores` is (draws, stretches, parameters). Scores of different stretches of time are uncorrelated.
+    `scores` is (draws, stretches, parameters and then any further control variates). Those of different
+    stretches of time are uncorrelated.
     """
-    size, stretches, count = scores.shape
+    (size, stretches, count), own = scores.shape, deviations.shape[1]
     if size < 2 * _DRAWS_PER_REGRESSOR * stretches * count:
         scores, stretches = scores.sum(axis=1, keepdims=True), 1
     mean, regressors = deviations.mean(axis=0), scores.reshape(size, -1)
@@ -78,9 +79,9 @@ def _part(deviations: Array, scores: Array) -> tuple[Array, ...]:
     covariance, cross = centred.T @ centred / (size - 1), regressors.T @ centred / (size - 1)
     gram = regressors.T @ regressors / (size - 1)
     within = gram * np.kron(np.eye(stretches), np.ones((count, count)))
-    information = within.reshape(stretches, count, stretches, count).sum(axis=(0, 2))
+    information = within.reshape(stretches, count, stretches, count).sum(axis=(0, 2))[:own, :own]
     if size < _DRAWS_PER_REGRESSOR * count:
-        return mean, covariance, covariance, cross.T, information
+        return mean, covariance, covariance, cross[:own].T, information
     scale = np.sqrt(np.maximum(np.diag(gram), 1e-12))
     slopes = np.linalg.solve(gram / np.outer(scale, scale) + 1e-9 * np.eye(len(gram)), cross / scale[:, None])
     slopes /= scale[:, None]
@@ -89,7 +90,7 @@ def _part(deviations: Array, scores: Array) -> tuple[Array, ...]:
     residual = (
         (covariance - cross.T @ slopes) * (size - 1) * (size - 2) / (size - used - 1) / (size - used - 2)
     )
-    jacobian = (within @ slopes).reshape(stretches, count, count).sum(axis=0).T
+    jacobian = (within @ slopes).reshape(stretches, count, own).sum(axis=0)[:own].T
     return mean - score_mean @ slopes, covariance, residual, jacobian, information
 
 

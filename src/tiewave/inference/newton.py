@@ -16,9 +16,10 @@ from tiewave.inference.estimate import Array
 from tiewave.inference.moments import Equations, Moments, pooled, whitener
 
 MOST_T_RATIO, MOST_RATIO = 0.1, 0.25
-# Monte Carlo errors to reach: of each t-ratio, of the overall ratio, of each estimate in standard errors,
-# and of each standard error (a basic rate's may be less precise) as a share of itself.
-_T_ERROR, _RATIO_ERROR, _ESTIMATE_ERROR = 0.02, 0.11, 0.03
+# Monte Carlo errors to reach: of the t-ratios (their 4-norm, as the more there are, the likelier that one
+# strays), of the overall ratio, of each estimate in standard errors, and of each standard error (a basic
+# rate's may be less precise) as a share of itself.
+_T_ERROR, _RATIO_ERROR, _ESTIMATE_ERROR = 0.033, 0.11, 0.03
 _SE_ERROR, _RATE_SE_ERROR, _MOST_FOR_SE = 0.06, 0.09, 6000
 _LARGEST_LOG_STEP = 0.6
 _MOST_ROUNDS, _PATIENCE = 80, 8
@@ -64,7 +65,7 @@ def require_identified(moments: Moments, free: NDArray[np.bool_]) -> None:
 def _needed(equations: Equations, is_rate: NDArray[np.bool_]) -> float:
     """How many simulations near the solution give the precision that we want."""
     shortfall = max(
-        np.max(np.diag(equations.residual) / np.diag(equations.covariance))
+        np.linalg.norm(np.diag(equations.residual) / np.diag(equations.covariance))
         / equations.moments.size
         / _T_ERROR**2,
         np.max(

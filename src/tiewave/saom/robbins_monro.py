@@ -58,7 +58,7 @@ class _Procedure:
 
     def with_derivatives(self, moments: Moments, theta: Array, size: int) -> Equations:
         """By central differences, as forward ones misjudge standard errors by a fifth where the expected
-        statistics curve. Periods are independent, so one pair of runs serves the same parameter of them all."""
+        statistics curve. Periods are independent, so two runs serve the same parameter of them all."""
         jacobians = np.zeros_like(moments.jacobians)
         for column, positions in enumerate(moments.positions.T):
             if self.free[positions].any():

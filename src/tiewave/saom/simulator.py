@@ -79,7 +79,7 @@ class Sample:
     """Simulations of one period, by its own parameters. The score of a basic rate is that of its log."""
 
     statistics: Array  # (draws, parameters)
-    scores: Array  # (draws, stretches, parameters)
+    scores: Array  # (draws, stretches, parameters and then further control variates)
     durations: Array
     steps: int
     waves: WaveDraws | None = None
@@ -148,7 +148,7 @@ def simulate_period(request: Request, number: int, first: int, size: int, log_ro
             first=first,
             size=size,
             statistics=np.zeros((size, own)),
-            scores=np.zeros((size, period.stretches, own)),
+            scores=np.zeros((size, period.stretches, own + len(problem.variables))),
             durations=np.zeros(size),
         )
         if request.keep:

@@ -28,7 +28,7 @@ class Batch(Record):
     first: int
     size: int
     statistics: Reals  # (size, parameters)
-    scores: Reals  # (size, stretches, parameters), if the period is scoring
+    scores: Reals  # (size, stretches, parameters and then each variable's surprise), if scoring
     durations: Reals
     steps: int
     keep: bool
@@ -47,6 +47,19 @@ def take_scores(period: Period, scores: Reals) -> None:
             store(term.score, lanes(0.0))
         for rate_term in variable.rates.terms:
             scores[rate_term.index], rate_term.score = rate_term.score, 0.0
+
+
+@inline
+def _width(period: Period) -> int:
+    return period.parameters + len(period.variables)
+
+
+@subroutine
+def _close_stretch(period: Period, scores: Reals) -> None:
+    take_scores(period, scores)
+    for number in range(len(period.variables)):
+        variable = period.variables[number]
+        scores[period.parameters + number], variable.surprise = variable.surprise, 0.0
 
 
 @inline
@@ -106,12 +119,12 @@ def _run(period: Period, scores: Reals) -> int:
         elif horizon == end:
             break
         elif horizon == period.stretch_ends[stretch]:
-            take_scores(period, scores + stretch * period.parameters)
+            _close_stretch(period, scores + stretch * _width(period))
             stretch += 1
         else:
             call(period.join_or_leave, period, period.event_actors[event])
             event += 1
-    take_scores(period, scores + stretch * period.parameters)
+    _close_stretch(period, scores + stretch * _width(period))
     return status
 
 
@@ -134,7 +147,7 @@ def simulate(period: Period, batch: Batch) -> int:
     set_parameters(period, batch.theta)
     for draw in range(batch.size):
         restart(period.stream, batch.key, batch.first + draw)
-        status = _run(period, batch.scores + draw * period.stretches * period.parameters)
+        status = _run(period, batch.scores + draw * period.stretches * _width(period))
         if status != DONE:
             return status
         batch.durations[draw] = period.time

@@ -144,6 +144,7 @@ class Variable(Record):
     uncounted: Graph  # pairs missing at either end, which add nothing to `distance`
     counted: Reals  # by actor: 1 if the behaviour is observed at both ends
     distance: int  # from the start; kept up only for the variable that conditions
+    surprise: float  # see `_add_surprise`
     new_ties: int
     most_new_ties: int
 

@@ -7,9 +7,9 @@ import math
 
 from tiewave.kernels.compiling import call_real, inline, subroutine
 from tiewave.kernels.graph import has_tie
-from tiewave.kernels.lanes import WIDTH
+from tiewave.kernels.lanes import WIDTH, lanes, load, total
 from tiewave.kernels.streams import uniform
-from tiewave.saom.effects.columns import UP
+from tiewave.saom.effects.columns import DOWN, UP
 from tiewave.saom.engine.choice import add_scores, draw_alter, draw_slot, weigh, weigh_tie
 from tiewave.saom.engine.rates import draw_actor, score_opportunity
 from tiewave.saom.engine.records import NO_CHANGE, PAIR_BOTH, PAIR_JOINT, Choice, Period, Variable
@@ -42,6 +42,32 @@ def propose(period: Period, variable: Variable, i: int, j: int, creating: bool) 
     return j
 
 
+@inline
+def _add_surprise(variable: Variable, i: int, slot: int) -> None:
+    """By how much this choice takes the variable further from its start than was to be expected.
+
+    The sum has mean zero, like a score, but foretells the rate's statistic far better. A start tie to an
+    alter who is not local counts as a step away: any rule will do, if choice and mean follow the same one.
+    """
+    choice, candidates = variable.choice, variable.choice.candidates
+    if choice.is_network:
+        present = lanes(0.0)
+        for k in range(0, candidates.size, WIDTH):
+            present += load(choice.weights + k) * load(candidates.exists + k)
+        back, goes_back = total(present), slot != NO_CHANGE and candidates.exists[slot] > 0
+        for j in variable.start.out[i]:
+            k = candidates.slot[j]
+            back += (1.0 - 2.0 * candidates.exists[k]) * choice.weights[k]
+            goes_back ^= k == slot
+        counted = 1.0
+    else:
+        gone, counted = choice.levels[i] - variable.start_levels[i], variable.counted[i]
+        home = DOWN if gone > 0 else UP
+        back, goes_back = (gone != 0) * choice.weights[home], gone != 0 and slot == home
+    away = 0.0 if slot == NO_CHANGE else 1.0 - 2.0 * goes_back
+    variable.surprise += counted * (away - (choice.total - choice.stay - 2.0 * back) / choice.total)
+
+
 def actor_step(period: Period, variable: Variable, i: int, probe: int) -> float:
     """Actor i weighs its options and picks one.
 
@@ -57,6 +83,8 @@ def actor_step(period: Period, variable: Variable, i: int, probe: int) -> float:
     slot = draw_slot(choice, period.stream)
     if period.scoring:
         add_scores(choice, slot)
+        if period.condition < 0 or len(period.variables) > 1:
+            _add_surprise(variable, i, slot)
         score_opportunity(variable.rates, i, 1.0 if choice.is_network or slot != NO_CHANGE else 0.0)
     if slot == NO_CHANGE:
         return NO_CHANGE
