@@ -1,6 +1,6 @@
 """Fitting by the method of moments."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -89,7 +89,7 @@ def estimate_of(
     )
 
 
-def vague_note(labels: Sequence[str]) -> tuple[str, ...]:
+def vague_note(labels: Collection[str]) -> tuple[str, ...]:
     """For parameters whose standard errors have a large Monte Carlo error."""
     note = f"The data say little about {listing(labels)}: even the standard error is only a rough figure."
     return (note,) if len(labels) else ()
