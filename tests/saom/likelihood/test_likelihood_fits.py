@@ -67,7 +67,11 @@ def triads():
 
 @pytest.fixture(scope="module")
 def fitted(triads):
-    return tw.SAOM(triads[0], TRIAD).fit(method="ml", seed=1)
+    """With standard errors precise to 3%, so that the 12% of `assert_at` is four Monte Carlo errors."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "_SE_ERROR", 0.03)
+        patch.setattr(fitting, "_RATE_SE_ERROR", 0.03)
+        return tw.SAOM(triads[0], TRIAD).fit(method="ml", seed=1)
 
 
 def test_many_triads_give_the_exact_estimate(triads, fitted):
