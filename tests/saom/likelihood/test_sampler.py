@@ -172,3 +172,35 @@ def test_two_networks_with_creation_and_endowment():
     model = tw.SAOM(tw.Panel({"x": [X0, X1], "w": list(clubs)}), formula, max_degree={"w": 1})
     exact = between(Process(chain, options), chain.at(np.c_[X0, clubs[0]]), chain.at(np.c_[X1, clubs[1]]))
     assert_exact(model, [2, -0.5, 1.2, 0.4, 0.8, 2.5, -0.3, 0.9, 0.3], exact)
+
+
+def test_either_actor_may_have_made_an_undirected_tie():
+    """Ties only come, so no cancelling pair can hand one over to the other actor."""
+    start, end = changed(np.zeros((3, 3)), 1, (0, 1), (1, 0)), 1 - np.eye(3)
+    process = triad(3, may=lambda x, i, j: not x[i, j], undirected=True)
+    exact = between(process, process.chain.at(start), process.chain.at(end))
+    model = tw.SAOM(tw.Panel({"x": [start, end]}), "x ~ outAct")
+    assert_exact(model, [1.5, -0.5], lambda theta, tilt: exact(np.insert(theta, 1, 0), tilt))
+
+
+def test_a_leaver_takes_its_ties_in_a_network_that_is_not_modelled():
+    """Actor 2 leaves at 0.5."""
+    chain, z = Chain(PAIRS[:1], (3, 3), (1, 2, 3)), np.array([[1.0, 3], [3, 2], [3, 3]])
+
+    def process(w, active):
+        def options(x, z):
+            for i in active:
+                news = [z + step * (np.arange(3) == i) for step in (0, -1, 1) if 1 <= z[i] + step <= 3]
+                yield [1, 0, 0], [([0, u[i], -w[i] @ abs(u - u[i]) / 2 / w[i].sum()], x, u) for u in news]
+
+        return Process(chain, options)
+
+    w = 1 - np.eye(3)
+    everyone, two = process(w, range(3)), process(w * [1, 1, 0], range(2))
+    start, end = chain.at(0 * w, z[:, 0]), weights(chain, 0 * w, np.r_[z[:2, 1], NAN])
+    panel = tw.Panel({"w": [w, w]}, {"z": z}, present=[[(1, 2)], [(1, 2)], [(1, 1.5)]])
+    assert_exact(
+        tw.SAOM(panel, "z ~ avSim(w)"),
+        [3, -0.3, 2],
+        lambda theta, tilt: two.after(everyone.after(start, theta, tilt, 0.5), theta, tilt, 0.5) @ end,
+    )

@@ -9,10 +9,10 @@ from tiewave.saom.engine.records import Period
 from tiewave.saom.engine.state import follow
 from tiewave.saom.likelihood.detour import cross_presence, weigh_detour
 from tiewave.saom.likelihood.endpoints import ends_of
-from tiewave.saom.likelihood.moves import sweep
 from tiewave.saom.likelihood.reach import Dependence, dependence
 from tiewave.saom.likelihood.records import OWN_HEADS, Chain, Link, Reach, Step, Track
 from tiewave.saom.likelihood.scoring import settle
+from tiewave.saom.likelihood.sweep import sweep
 from tiewave.saom.periods import PeriodData
 from tiewave.saom.problem import Problem
 from tiewave.saom.variables import matrix_of

@@ -22,31 +22,30 @@ from tiewave.saom.likelihood.timeline import (
 
 
 @inline
-def _note(cleared: Row, variable: int, actor: int, alter: int) -> None:
-    append(cleared, variable)
+def _note(cleared: Row, network: int, actor: int, alter: int) -> None:
+    append(cleared, network)
     append(cleared, actor)
     append(cleared, alter)
 
 
 def cross_presence(chain: Chain, step: Step, direction: int) -> None:
     """Going back over a leaver gives it the ties that it had, which were noted on the way there."""
-    cleared, i = chain.cleared[0], step.actor
+    cleared, networks, i = chain.cleared[0], chain.period.attended, step.actor
     if step.change < 0 and direction < 0:
         chain.period.present[i] = 1.0
         for k in range(step.alter, cleared.size, 3):
-            set_tie(chain.tracks[cleared[k]].variable.choice.graph, cleared[k + 1], cleared[k + 2], True)
+            set_tie(networks[cleared[k]].graph, cleared[k + 1], cleared[k + 2], True)
         cleared.size = step.alter
         follow_all(chain.period)
         return
     step.alter = cleared.size
-    for number in range(len(chain.tracks) if step.change < 0 else 0):
-        choice = chain.tracks[number].variable.choice
-        if choice.is_network:
-            for j in choice.graph.out[i]:
-                _note(cleared, number, i, j)
-            if choice.one_mode and not choice.graph.undirected:
-                for h in choice.graph.incoming[i]:
-                    _note(cleared, number, h, i)
+    for number in range(len(networks) if step.change < 0 else 0):
+        graph = networks[number].graph
+        for j in graph.out[i]:
+            _note(cleared, number, i, j)
+        if networks[number].one_mode and not graph.undirected:
+            for h in graph.incoming[i]:
+                _note(cleared, number, h, i)
     join_or_leave(chain, i)
 
 

@@ -30,7 +30,7 @@ from tiewave.saom.likelihood.chains import (
     state_of,
 )
 from tiewave.saom.likelihood.endpoints import State, Steps, ends_of, first_state, of_either
-from tiewave.saom.likelihood.moves import carry_over
+from tiewave.saom.likelihood.pairs import carry_over
 from tiewave.saom.likelihood.records import LINKING, MISJUDGED, PRESENCE, STOPPED
 from tiewave.saom.likelihood.running import Series, run_sweeps, sweep_together
 from tiewave.saom.periods import PeriodData

@@ -96,9 +96,7 @@ class Chain(Record):
     touched: Ints
     touches: int
     before: int  # the last step within the detour
-    cleared: Table[
-        Row
-    ]  # one row: (variable, actor, alter) of the ties that leavers took with them during the detour
+    cleared: Table[Row]  # one row: (network, actor, alter) of the ties that leavers took during the detour
 
     gradient: Reals
     score: Reals  # of the latest path; basic rates are on the log scale
