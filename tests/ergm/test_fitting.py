@@ -14,6 +14,8 @@ from scipy import sparse
 
 import tiewave as tw
 from tiewave.ergm import design, pseudolikelihood
+from tiewave.ergm.chains import Runner
+from tiewave.ergm.uncertainty import observed_sandwich
 from tiewave.kernels.graph import has_tie
 
 GWESP = "gwesp(0.5, fixed=TRUE)"
@@ -344,3 +346,22 @@ def test_a_forecast_mixes_at_every_step_after_an_unusual_start():
         a.multiply(b).sum() for a, b in zip(draws.networks(wave=15), draws.networks(wave=16), strict=True)
     ]
     assert abs(np.mean(kept) - 600 * share * stays) < 4 * np.std(kept) / 40**0.5
+
+
+def test_the_observed_sandwich_has_the_known_errors_of_mutual_pairs():
+    y = tw.ERGM(panel_of([np.zeros((60, 60))]), "net ~ edges + mutual").simulate([-2.5, 2.5], seed=1)
+    model = tw.ERGM(panel_of(y.networks()), "net ~ edges + mutual")
+    (edges, mutual), params = model.statistics(), model.fit(method="mple").params.to_numpy()
+    single, null = edges - 2 * mutual, 1770 - edges + mutual
+    found = observed_sandwich(Runner(model._specification), params, np.ones(2, bool), 1)
+    np.testing.assert_allclose(np.sqrt(found[1, 1]), np.sqrt(1 / mutual + 4 / single + 1 / null), 0.05)
+
+
+def test_a_short_degenerate_panel_has_standard_errors():
+    """Drawn networks are nearly complete, which is less than four times as dense as the data."""
+    clique = np.arange(24) // 8
+    chances = np.where(clique[:, None] == clique, 0.7, 0.05)
+    panel = panel_of([random_ties(24, chances, seed) for seed in range(3)])
+    fit = tw.TERGM(panel, "net ~ edges + mutual + ttriple + memory()").fit(method="mple", seed=1)
+    with pytest.warns(UserWarning, match="degenerate at this estimate, most likely through ttriple"):
+        assert np.linalg.eigvalsh(fit.cov_params())[0] > 0

@@ -181,7 +181,7 @@ class _GraphModel(Model):
 
     def _covariance(self, estimate: Estimate) -> Array:
         with Workers() as workers:
-            return estimation.simulated_covariance(self._specification, estimate, workers)
+            return estimation.sandwich_covariance(self._specification, estimate, workers)
 
     def _log_likelihood(self, estimate: Estimate) -> tuple[float, float]:
         specification = self._specification

@@ -104,6 +104,13 @@ class Runner:
             sweep(block, mode, ties) for block, ties in zip(self.specification.blocks, moving, strict=True)
         )
 
+    def filled(self, runs: Sequence[Run]) -> bool:
+        """Whether these chains have tied most of the pairs that the data leave untied."""
+        blocks = self.specification.blocks
+        untied = sum(block.observations - len(block.ties) + len(block.held_ties) for block in blocks)
+        possible = sum(len(block.ties) + len(block.missing) for block in blocks)
+        return bool(np.mean([sum(map(len, run.state)) for run in runs]) > possible + untied / 2 + 50)
+
     def run(self, task: Task) -> Run:
         with self.engines() as engines:
             return self.run_on(engines, task)

@@ -1,5 +1,7 @@
 """Choosing the estimator and its standard errors."""
 
+import warnings
+
 import numpy as np
 
 from tiewave.ergm.chains import Runner
@@ -8,8 +10,8 @@ from tiewave.ergm.mcmle import METHOD, Search
 from tiewave.ergm.pseudolikelihood import maximum_pseudolikelihood, survey
 from tiewave.ergm.specification import Specification
 from tiewave.ergm.start import starting_point
-from tiewave.ergm.uncertainty import FEWEST_RESAMPLED, bootstrap, sandwich
-from tiewave.errors import ModelError
+from tiewave.ergm.uncertainty import FEWEST_RESAMPLED, bootstrap, observed_sandwich, sandwich
+from tiewave.errors import ConvergenceError, ModelError, listing
 from tiewave.inference.estimate import Array, Estimate, Monitor
 from tiewave.inference.workers import Workers
 
@@ -78,7 +80,10 @@ def _pseudo(
         return specification.estimate(
             params, fit.free, EXACT if exact else PSEUDO, seed, notes, covariance=fit.covariance
         )
-    notes.append("Standard errors are a sandwich estimate, from networks simulated at the estimate.")
+    otherwise = " or, if the model is degenerate there, from the observed ones" * bool(replicates)
+    notes.append(
+        f"Standard errors are a sandwich estimate, from networks simulated at the estimate{otherwise}."
+    )
     return specification.estimate(params, fit.free, PSEUDO, seed, notes)
 
 
@@ -111,10 +116,21 @@ def estimate(
     return Search(runner, first, precision, mode, seed, workers).run(monitor)
 
 
-def simulated_covariance(specification: Specification, found: Estimate, workers: Workers) -> Array:
+def sandwich_covariance(specification: Specification, found: Estimate, workers: Workers) -> Array:
     """The sandwich covariance of a pseudo-likelihood estimate."""
     params, count = specification.padded(found.params), specification.count
     free = np.concatenate([~found.fixed, np.zeros(specification.recipe.bounds, bool)])
     slopes = np.where(free, specification.slopes(params), 1.0)
-    covariance = sandwich(Runner(specification), params, free, found.seed, workers)
+    try:
+        covariance = sandwich(Runner(specification), params, free, found.seed, workers)
+    except ConvergenceError as error:
+        if "replicates" not in found.options:  # a TERGM has errors where a longer panel's bootstrap would
+            raise
+        warnings.warn(
+            f"The model is degenerate at this estimate, most likely through {listing(error.culprits)}: "
+            "networks drawn from it are nothing like the data. The standard errors come from the observed "
+            "networks, and the estimates describe only each tie given all the others.",
+            stacklevel=2,
+        )
+        covariance = observed_sandwich(Runner(specification), params, free, found.seed)
     return (covariance / np.outer(slopes, slopes))[:count, :count]

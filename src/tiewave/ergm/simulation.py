@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from tiewave.ergm.chains import Run, Runner, Task
+from tiewave.ergm.chains import Run, RunawayError, Runner, Task
 from tiewave.ergm.diagnostics import autocorrelation_time
 from tiewave.ergm.engine import Engine
 from tiewave.ergm.frames import Frame, Pairs, frame_of, future_wave, last_known
@@ -47,6 +47,8 @@ def settle(
     while True:
         tasks = [replace(task, key=stream_key(seed, _PILOT, mode, stage, k)) for k, task in enumerate(tasks)]
         runs = list(runner.map(workers, Runner.run, tasks))
+        if guarded and runner.filled(runs):
+            raise RunawayError(runs[0].statistics[-1] - runner.observed(params).sum(axis=0))
         times = autocorrelation_time(np.array([run.statistics for run in runs]))
         moving, gap = np.mean([run.moving for run in runs], axis=0), tasks[0].gap
         sweep, needed = runner.steps(mode, tasks[0].moving), runner.steps(mode, moving)

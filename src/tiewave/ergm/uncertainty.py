@@ -1,23 +1,26 @@
 """The uncertainty of a pseudo-likelihood estimate; the regression's own is wrong under dependence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
 from tiewave.ergm.chains import RunawayError, Runner, State, Task, degeneracy
-from tiewave.ergm.design import Design
-from tiewave.ergm.logistic import Chunk, newton, sums
+from tiewave.ergm.design import Design, all_pairs, sheets
+from tiewave.ergm.frames import Pairs
+from tiewave.ergm.logistic import Chunk, Sums, newton, sums, whitener
 from tiewave.ergm.pseudolikelihood import Regression, free_basis, metric, prepared
 from tiewave.ergm.simulation import batches, settle
 from tiewave.ergm.specification import Mask
+from tiewave.ergm.state import HELD, MISSING
 from tiewave.inference.estimate import Array, Monitor
 from tiewave.inference.workers import Workers
 from tiewave.kernels.streams import stream_key
 
 FEWEST_RESAMPLED = 15  # with fewer waves than this, resampling them does not hold the intervals' level
 _SANDWICH_DRAWS, _SANDWICH_SAMPLING = 500, 8
+_TOGGLED = 2000  # pairs, at most about
 _BATCH, _ROWS = 100, 1024  # a table of so many replicates by so many rows stays in the processor's cache
 
 
@@ -86,12 +89,63 @@ def _scores(runner: Runner, job: tuple[Task, Array, Array]) -> tuple[Array, Arra
     return np.array(gradients), information
 
 
-def sandwich(runner: Runner, params: Array, free: Mask, seed: int, workers: Workers) -> Array:
-    """Godambe's covariance, H^-1 var(gradient) H^-1, over networks drawn at the estimate."""
+def _regression_at(runner: Runner, params: Array, free: Mask) -> tuple[Array, Array]:
+    """The regression's coefficients, and a basis in which its information is about the identity."""
     specification = runner.specification
     coefficients = np.where(specification.decays, 0.0, params)
     coefficients[specification.count :] = 0.0
-    basis = free_basis(metric(Design(runner, params, sampling=40), coefficients, free), free)
+    return coefficients, free_basis(metric(Design(runner, params, sampling=40), coefficients, free), free)
+
+
+def _influential(
+    runner: Runner, params: Array, coefficients: Array, basis: Array, random: np.random.Generator
+) -> Iterator[tuple[Pairs, Array, float]]:
+    """A sample of the one block's pairs, by leverage: each with its row and p (1 - p) / its chance."""
+    with runner.engines() as (engine,):
+        engine.load(params, engine.block.ties)
+        for sheet in sheets(engine, all_pairs(engine, HELD | MISSING), merging=False):
+            rows = sheet.rows[: sheet.filled]
+            logits, rows = rows @ runner.specification.weights(coefficients), rows @ basis
+            variances = special.expit(logits) * special.expit(-logits)
+            chances = np.minimum(_TOGGLED * variances * np.mean(rows**2, axis=1), 1.0)
+            for k in np.flatnonzero(random.random(len(rows)) < chances):
+                yield sheet.pairs[k], rows[k], variances[k] / chances[k]
+
+
+def observed_sandwich(runner: Runner, params: Array, free: Mask, seed: int) -> Array:
+    """Godambe's covariance from the observed networks alone, which a degenerate model has too.
+
+    The gradient u sums x (y - p) over the pairs. Averaging over one pair's tie at a time shows that
+    var(u) = E sum p (1 - p) x (u with the tie - u without it)', where the pair's own term gives H.
+    """
+    specification, random = runner.specification, np.random.default_rng([seed, 2])
+    coefficients, basis = _regression_at(runner, params, free)
+
+    def at(alone: Runner, ties: Pairs) -> Sums:
+        chunks = prepared(Design(alone, params, state=[ties]), coefficients, basis)
+        return sums(chunks, np.zeros((1, basis.shape[1])), np.ones((1, 1)))
+
+    information, excess = np.zeros((2, basis.shape[1], basis.shape[1]))
+    for block in specification.blocks:
+        alone = Runner(replace(specification, blocks=[block]))
+        observed = at(alone, block.ties)
+        information += observed.information[0]
+        for pair, row, weight in _influential(alone, params, coefficients, basis, random):
+            others = block.ties[(block.ties != pair).any(axis=1)]
+            tied = len(others) < len(block.ties)
+            shift = at(alone, others if tied else np.vstack([others, pair])).gradient - observed.gradient
+            excess += weight * np.outer(row, (-shift if tied else shift) - row)
+    white = whitener(information)
+    values, vectors = np.linalg.eigh(white.T @ (excess + excess.T) @ white / 2)
+    # One sample of networks can make the excess too negative for a covariance, so only its gains count.
+    root = basis @ white @ vectors * np.sqrt(1 + np.maximum(values, 0))
+    return root @ root.T
+
+
+def sandwich(runner: Runner, params: Array, free: Mask, seed: int, workers: Workers) -> Array:
+    """Godambe's covariance, H^-1 var(gradient) H^-1, over networks drawn at the estimate."""
+    specification = runner.specification
+    coefficients, basis = _regression_at(runner, params, free)
     symptom = "networks drawn at the pseudo-likelihood estimate are nothing like the data"
     advice = (
         ' So it has no standard errors, though its params can be read; method="mle" may still find a fit.'
