@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tiewave.kernels.compiling import inline, subroutine
+from tiewave.kernels.lanes import WIDTH, copy_block
 from tiewave.kernels.memory import Ints, Longs, Record, Table
 
 # Up to this many pairs, a bit per pair (at most 512 KB) makes `has_tie` one load instead of a scan.
@@ -37,7 +38,7 @@ def _release(block: NDArray[np.int64], _first_items: NDArray[np.int32]) -> None:
 def new_rows(count: int, starts: Any = None, items: Any = ()) -> NDArray[np.int64]:
     """Memory for a `Table[Row]` field: empty rows, or row k holding items[starts[k]:starts[k + 1]]."""
     starts = np.zeros(count + 1, np.int64) if starts is None else np.asarray(starts, np.int64)
-    first = np.array(items, np.int32)
+    first = np.concatenate([items, np.zeros(WIDTH)], dtype=np.int32, casting="unsafe")
     block = np.zeros((count, 3), np.int64)
     block[:, 0], block[:, 1] = first.ctypes.data + 4 * starts[:-1], np.diff(starts)
     rows = block.view()
@@ -96,7 +97,7 @@ def read_graph(graph: Graph) -> sparse.csr_array:
 @subroutine
 def reserve(row: Row, needed: int) -> None:
     """Move the row to a block with room for twice `needed` items."""
-    items = _allocate(8 * needed + 32)
+    items = _allocate(4 * (2 * needed + 8 + WIDTH))
     for k in range(row.size):
         items[k] = row[k]
     if row.capacity > 0:
@@ -110,6 +111,19 @@ def append(row: Row, item: int) -> None:
         reserve(row, row.size + 1)
     row[row.size] = item
     row.size += 1
+
+
+@inline
+def extend(row: Row, other: Row) -> None:
+    """Copies whole blocks, for which the memory of every row goes on a block past its end."""
+    if row.size + other.size >= row.capacity:
+        reserve(row, row.size + other.size)
+    copy_block(row.items + row.size, other.items)
+    k = WIDTH
+    while k < other.size:
+        copy_block(row.items + row.size + k, other.items + k)
+        k += WIDTH
+    row.size += other.size
 
 
 @inline
@@ -160,13 +174,8 @@ def set_tie(graph: Graph, i: int, j: int, present: bool) -> None:
 @subroutine
 def _copy_rows(rows: Table[Row], source: Table[Row], count: int) -> None:
     for i in range(count):
-        row, original = rows[i], source[i]
-        if row.capacity < original.size:
-            row.size = 0  # the old items may be more than the new block holds
-            reserve(row, original.size)
-        row.size = original.size
-        for k in range(original.size):
-            row[k] = original[k]
+        rows[i].size = 0
+        extend(rows[i], source[i])
 
 
 @subroutine

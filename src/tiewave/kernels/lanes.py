@@ -16,7 +16,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 from numpy.typing import NDArray
 
-from tiewave.kernels.memory import Reals, tag
+from tiewave.kernels.memory import Ints, Reals, tag
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -88,6 +88,16 @@ lanes = _instruction(_LANES(types.float64))(_spread)
 larger = _instruction(_LANES(_LANES, _LANES))(_larger)
 
 
+@intrinsic
+def stack_block(_: Any) -> Any:
+    """A block of numbers on the stack, which LLVM knows to overlap nothing and so keeps in a register."""
+
+    def build(context: Any, builder: Any, *_: Any) -> Any:
+        return builder.bitcast(cgutils.alloca_once(builder, _VECTOR), context.get_value_type(Reals))
+
+    return Reals(), build
+
+
 @_instruction(_LANES(Reals))
 def load(builder: Any, source: Any) -> Any:
     return tag(builder, builder.load(builder.bitcast(source, _VECTOR.as_pointer()), align=8), Reals.name)
@@ -96,6 +106,13 @@ def load(builder: Any, source: Any) -> Any:
 @_instruction(types.none(Reals, _LANES))
 def store(builder: Any, target: Any, value: Any) -> None:
     tag(builder, builder.store(value, builder.bitcast(target, _VECTOR.as_pointer()), align=8), Reals.name)
+
+
+@_instruction(types.none(Ints, Ints))
+def copy_block(builder: Any, target: Any, source: Any) -> None:
+    block = ir.VectorType(ir.IntType(32), WIDTH).as_pointer()
+    items = tag(builder, builder.load(builder.bitcast(source, block), align=4), Ints.name)
+    tag(builder, builder.store(items, builder.bitcast(target, block), align=4), Ints.name)
 
 
 @_instruction(types.float64(_LANES))

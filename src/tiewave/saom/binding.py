@@ -8,7 +8,6 @@ from tiewave.inference.estimate import Array
 from tiewave.kernels.compiling import address_of
 from tiewave.kernels.lanes import padded
 from tiewave.kernels.streams import Stream
-from tiewave.saom.continuous import build_thinning, thinned_terms
 from tiewave.saom.engine.measure import measure_period
 from tiewave.saom.engine.records import CONFIRMED, Attended, Choice, Gauge, Period, Rates, Thinning, Variable
 from tiewave.saom.engine.state import join_or_leave, reset
@@ -17,6 +16,7 @@ from tiewave.saom.engine.thinning import thinned_step
 from tiewave.saom.objective import Numbered, ObjectiveBuilder, plan_classes, rate_terms
 from tiewave.saom.periods import PeriodData, among
 from tiewave.saom.problem import AGREEMENTS, Problem
+from tiewave.saom.settled import add_tables, build_thinning, thinned_terms
 from tiewave.saom.views import Store
 
 UNLIMITED = 1 << 62
@@ -63,6 +63,8 @@ class _Binder:
             ]
             classes = plan_classes(store, name, factors, self.levels, bool(cap), forced)
         builder = ObjectiveBuilder(store, name, "live", dense=classes is None and not pairwise)
+        if builder.dense:
+            add_tables(builder, parameters)
         choice = builder.build(parameters)
         if classes is not None:
             choice.has_classes, choice.classes = True, classes

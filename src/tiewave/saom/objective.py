@@ -72,7 +72,7 @@ class ObjectiveBuilder:
 
     def _new_tally(self, **rows: Any) -> Tally:
         values = aligned_zeros(self.room)
-        return Tally(values=values, candidates=self.candidates, memo=np.zeros(4), **rows)
+        return Tally(values=values, candidates=self.candidates, reached=new_rows(1), memo=np.zeros(4), **rows)
 
     def _tally(self, count: Path | Callable[..., None], factor: Factor, view: View) -> Tally:
         if isinstance(count, Path):
@@ -167,6 +167,7 @@ class ObjectiveBuilder:
             is_network=self.network is not None,
             dense=self.dense,
             weights=aligned_zeros(self.room),
+            shares=aligned_zeros(self.room),
         )
         if self.network:
             version = {"live": "live", "end": "measured", "start": "start"}[self.stage]

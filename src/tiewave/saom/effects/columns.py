@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tiewave.kernels.lanes import WIDTH, load, store, where_positive
+from tiewave.kernels.graph import extend
+from tiewave.kernels.lanes import WIDTH, load, stack_block, store, where_positive
 from tiewave.kernels.memory import Reals
-from tiewave.kernels.stack import stack_block
 from tiewave.saom.effects.view import Candidates, Tally, Tie, View, add
 
 DOWN, UP, NOW = 0, 1, 2  # the slots of a behaviour's column
@@ -49,6 +49,10 @@ def one_step(s: View, i: int, tally: Tally) -> None:
 
 
 def two_steps(s: View, i: int, tally: Tally) -> None:
+    """Joins the rows first: the end of each short loop would be a branch that the processor mispredicts."""
+    reached = tally.reached[0]
+    reached.size = 0
     for h in tally.first[i]:
-        for j in tally.second[h]:
-            add(tally, j, 1.0)
+        extend(reached, tally.second[h])
+    for j in reached:
+        add(tally, j, 1.0)

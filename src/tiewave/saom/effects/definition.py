@@ -86,7 +86,7 @@ class Effect:
     # All else that a network's effect reads of an alter whom no walk reaches: "v", and the degrees "x.in",
     # "x.out", "w.in", "w.out". Alters that agree on these are weighed as one. None: weigh each alter.
     reads: tuple[str, ...] | None = None
-    by_pair: bool = False  # depends on the attributes of ego and alter alone, not on any tie
+    by_pair: bool = False  # depends on the covariates of ego and alter alone, not on any tie
     # 0 if it reads only ego's own ties and values (besides `reads`), 1 if also those of ego's neighbours.
     # A rate, or a step of a likelihood's path, is worked out anew only this near a change. None: everywhere,
     # or for a network's effect that counts only Paths, along those.

@@ -54,10 +54,16 @@ def _ego_degree_at_start(s: View, t: Tie) -> float:
 
 
 @inline
-def outdegree_activity(s: View, t: Tie) -> float:
-    """For the outdegree times a table of it."""
-    others = other_ties(s, t)
+def _activity_gain(s: View, others: int) -> float:
     return look_up(s, others + 1) + others * step_up(s, others)
+
+
+@inline
+def outdegree_activity(s: View, t: Tie) -> float:
+    """For the outdegree times a table of it. Both values are the same for all alters, which is quick."""
+    degree = len(s.x.out[t.ego])
+    of_own_tie, of_new_tie = _activity_gain(s, degree - 1), _activity_gain(s, degree)
+    return of_own_tie if t.exists else of_new_tie
 
 
 def _degree_family(suffix: str, label: str, shown: str, remark: str, form: Any) -> None:

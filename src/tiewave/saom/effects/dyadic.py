@@ -30,6 +30,7 @@ def _ego_row(s: View, i: int, tally: Tally) -> None:
     "Ties where the covariate is high.",
     counts=(_ego_row,),
     reach=0,
+    by_pair=True,
     **_OF_PAIR,
 )
 def centred_covariate(s: View, t: Tie) -> float:
@@ -76,6 +77,7 @@ for _name, _title, _paths, _meaning, _product in (
         f"Ties that {_meaning}.",
         counts=(_ego_row,),
         reach=0,
+        by_pair=True,
         **_AS_GIVEN | {"uncentred": _product},
     )(first_count)
 

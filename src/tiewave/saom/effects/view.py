@@ -48,6 +48,7 @@ class Tally(Record):
     candidates: Candidates
     first: Table[Row]  # the rows that a `Path` follows
     second: Table[Row]
+    reached: Table[Row]  # one row of scratch
     memo: Reals  # four numbers about the ego, for a walk to work out once
 
 

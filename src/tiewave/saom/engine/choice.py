@@ -174,14 +174,17 @@ def add_scores(choice: Choice, slot: int) -> None:
     """Add the gradient of the log probability of this option: its change statistics minus their mean."""
     candidates = choice.candidates
     scale = -1.0 / choice.total
-    if slot != NO_CHANGE:
-        sign = 1.0 - 2.0 * candidates.exists[slot]
-        for term in choice.terms:
-            term.score[WIDTH] += sign * term.values[slot]
+    sign = 1.0 - 2.0 * candidates.exists[slot]  # at NO_CHANGE, every column has a permanent 0
     for k in range(0, candidates.size, WIDTH):
-        share = scale * load(choice.weights + k) * (1.0 - 2.0 * load(candidates.exists + k))
-        for term in choice.terms:
-            store(term.score, load(term.score) + share * load(term.values + k))
+        store(choice.shares + k, scale * load(choice.weights + k) * (1.0 - 2.0 * load(candidates.exists + k)))
+    for term in choice.terms:
+        summed = load(term.score)
+        k = 0
+        while k < candidates.size:
+            summed += load(choice.shares + k) * load(term.values + k)
+            k += WIDTH
+        store(term.score, summed)
+        term.score[WIDTH] += sign * term.values[slot]
 
 
 @subroutine

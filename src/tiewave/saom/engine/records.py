@@ -88,6 +88,7 @@ class Choice(Record):
     levels: Ints  # a behaviour, counted from its lowest value
     highest: int
     weights: Reals  # by slot: multiplicity * exp(objective)
+    shares: Reals  # scratch, by slot
     stay: float  # the weight of no change
     total: float
 
