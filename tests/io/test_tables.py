@@ -170,7 +170,7 @@ def test_a_frame_with_numbered_rows_in_another_order():
         ("from,to,weight\n1,2,1\n2,1,often\n", {}, "line 3, column 'weight' has 'often'"),
         ("who,whom,weight\n1,2,often\n2,1,1\n1,3,1\n", {}, "line 2, column 'weight' has 'often'"),
         ("from,to,weight\n1,2,1\n1,2,2\n", {}, "line 3 repeats the tie 1 to 2 of line 2"),
-        ("from,to,term\n1,2,spring\n1,2,autumn\n", {}, "another 'term'"),
+        ("from,to,moment\n1,2,spring\n1,2,autumn\n", {}, "another 'moment'"),
         ("from,to,wave\n1,2,spring\n1,2,autumn\n", {}, "in order in waves="),
         ("from,to,wave\n1,2,01/02/2024\n1,2,03/01/2024\n", {}, "in order in waves="),
         ("from;to;weight\n1;2;1.234\n2;1;2\n", {}, "decimal="),

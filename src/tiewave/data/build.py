@@ -62,6 +62,9 @@ def build_panel(
         of_pairs = {name: _dyad_matrices(source, labels, name) for name, source in (dyads or {}).items()}
         first, second = rosters(relations, of_actors, of_alters, of_pairs, actors, alters)
 
+        if any(wave.rows for relation in relations.values() for wave in relation.waves):
+            _check_hidden_ids(attributes, of_actors, first)
+            _check_hidden_ids(alter_attributes, of_alters, second)
         taken = {*relations, *of_pairs}
         on_rows = [[(w.rows, w.row_attributes) for w in r.waves] for r in relations.values()]
         on_columns = [[(w.columns, w.column_attributes) for w in r.waves] for r in relations.values()]
@@ -101,6 +104,22 @@ def _check_names(*groups: Mapping[Any, Any]) -> None:
     networks, attributes, dyads, alter_attributes = map(set, groups)
     if clashes := networks & dyads | (networks | dyads) & (attributes | alter_attributes):
         raise DataError(f"Two variables are called {listing(sorted(clashes))}. Give each its own name.")
+
+
+def _check_hidden_ids(source: Any, attributes: Mapping[str, Attribute], roster: Roster) -> None:
+    """A table whose column of ids went unrecognised must not be matched by position."""
+    if not isinstance(as_pandas(source), pd.DataFrame | AttributeTable):
+        return
+    for name, attribute in attributes.items():
+        if attribute.rows is not None or attribute.values.shape != (len(roster), 1):
+            continue
+        places = roster.find(attribute.values[:, 0])
+        are_ids = len(set(places) - {-1}) > max(2, 0.8 * len(roster))
+        if are_ids and (places != np.arange(len(roster))).any():
+            raise DataError(
+                f"The column {name!r} holds the {roster.noun}s' ids, in another order than the networks'. "
+                "Name it in id= of tw.read_attributes, or make it the frame's index."
+            )
 
 
 def _wave_labels(

@@ -108,7 +108,9 @@ def gathered(attributes: Mapping[str, Attribute], waves: Labels) -> dict[str, At
             series.setdefault(parts[0], {})[parts[1]] = name
     result = dict(attributes)
     for stem, names in series.items():
-        if len(waves) > 1 and keys(names) in (keys(waves), keys(range(1, len(waves) + 1))):
+        counted = keys(range(1, len(waves) + 1))
+        are_years = keys(waves) == counted and len(names) == len(waves) and 1900 < min(names) < 2100
+        if len(waves) > 1 and (keys(names) in (keys(waves), counted) or are_years):
             numbers = tuple(sorted(names))
             columns = [attributes[names[number]] for number in numbers]
             if len({column.values.dtype for column in columns if not pd.isna(column.values).all()}) > 1:

@@ -6,10 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tiewave.data.labels import Labels, checked, is_blank, keys
+from tiewave.data.labels import Labels, checked, is_blank, keys, tidy
 from tiewave.errors import DataError
 
-ID_NAMES = ("id", "ids", "actor", "actor_id", "node", "node_id", "ego", "name", "label", "unnamed: 0", "")
+ID_COLUMNS = (
+    *("id", "ids", "actor", "actor_id", "ego", "ego_id", "node", "node_id", "respondent", "respondent_id"),
+    *("pupil", "pupil_id", "student", "student_id", "person", "person_id", "participant", "participant_id"),
+    *("pid", "vertex", "name", "label"),
+)
+SENDER_COLUMNS = ("sender", "from", "ego", "nominator", "source", "tail", "i", "respondent", "actor", "id")
+RECEIVER_COLUMNS = ("receiver", "to", "alter", "nominee", "target", "head", "j", "recipient", "friend")
 
 
 def as_pandas(source: Any) -> Any:
@@ -22,8 +28,14 @@ def as_pandas(source: Any) -> Any:
     if isinstance(wrapped, narwhals.LazyFrame):
         wrapped = wrapped.collect()
     if isinstance(wrapped, narwhals.DataFrame):
-        return pd.DataFrame({name: wrapped[name].to_numpy() for name in wrapped.columns})
-    return pd.Series(wrapped.to_numpy())
+        return pd.DataFrame({name: _series(wrapped[name]) for name in wrapped.columns})
+    return _series(wrapped)
+
+
+def _series(column: Any) -> pd.Series:
+    """Whole numbers with gaps would become floats, in which long ids lose their last digits."""
+    has_gaps = column.dtype.is_integer() and column.null_count()
+    return pd.Series(column.to_list(), dtype=object) if has_gaps else pd.Series(column.to_numpy())
 
 
 def axis_labels(axis: pd.Index, where: str) -> Labels | None:
@@ -39,8 +51,10 @@ def split_labels(frame: pd.DataFrame, where: str, *, numeric: bool) -> tuple[Lab
     """
     unnamed_count = frame.index.name is None and frame.index.dtype.kind in "iu"
     if unnamed_count and frame.shape[1] > 1:
-        names = [str(name).strip().casefold() for name in frame.columns]
-        found = [names.index(name) for name in ID_NAMES if name in names]
+        names = list(map(tidy, frame.columns))
+        found = [names.index(name) for name in (*ID_COLUMNS, "unnamed_0", "") if name in names]
+        # A column called student may only say who is one.
+        found = [place for place in found if len(frame) < 3 or not frame.iloc[:, place].isin([0, 1]).all()]
         first = frame.iloc[:, 0]
         if numeric and (_has_words(first) or keys(first) == keys(frame.columns[1:])):
             found.insert(0, 0)

@@ -18,6 +18,7 @@ Labels = tuple[Hashable, ...]
 _WHOLE_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0{1,2}")
 # R writes 100000 as 1e+05. A spreadsheet does so only from 12 digits on, and then it has dropped some.
 _EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+(?:0[0-9]|10)")
+_NOT_WAVES = r"(^|_)(sheet|tabelle|feuil|blad|hoja|class|classroom|school|group|team|village)_?\d+$"
 
 
 def plain(label: Any) -> Hashable:
@@ -43,6 +44,11 @@ def key(label: Any) -> str:
 def folded(label: Any) -> str:
     """The same for texts that differ only in letter case, spacing or a final full stop."""
     return " ".join(key(label).casefold().split()).rstrip(".")
+
+
+def tidy(name: object) -> str:
+    """A column's name as a formula can use it: "Friend Tie " is friend_tie."""
+    return re.sub(r"\W+", "_", key(name).casefold()).strip("_")
 
 
 def loose(label: Any) -> str:
@@ -103,6 +109,13 @@ def series_numbers(names: Iterable[Any]) -> list[int] | None:
     found = [part for part in parts if part]
     is_series = len({stem for stem, _ in found}) == 1 and len(set(found)) == len(parts)
     return [number for _, number in found] if is_series else None
+
+
+def wave_numbers(names: Iterable[Any]) -> list[int] | None:
+    """As `series_numbers`, unless the names number something other than time."""
+    names = list(names)
+    is_other = all(re.search(_NOT_WAVES, tidy(name)) for name in names)
+    return None if is_other else series_numbers(names)
 
 
 def is_shuffled_count(labels: Labels) -> bool:

@@ -9,8 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tiewave.data.frames import as_array, as_pandas, axis_labels, blanks, split_labels
-from tiewave.data.labels import Labels, Roster, check_count, checked
+from tiewave.data.frames import (
+    RECEIVER_COLUMNS,
+    SENDER_COLUMNS,
+    as_array,
+    as_pandas,
+    axis_labels,
+    blanks,
+    split_labels,
+)
+from tiewave.data.labels import Labels, Roster, check_count, checked, tidy
 from tiewave.errors import DataError
 from tiewave.limits import MAX_WAVES
 
@@ -69,6 +77,9 @@ def as_matrix(source: Any, where: str) -> Matrix:
         return Matrix(entries(given.row, given.col, given.data, given.shape))
     rows = columns = None
     if isinstance(source, pd.DataFrame):
+        names = set(map(tidy, source.columns)) - set(map(tidy, source.index[:100])) - {"i", "j", "id"}
+        if source.shape[1] <= 8 and names & set(SENDER_COLUMNS) and names & set(RECEIVER_COLUMNS):
+            raise DataError(f"{where} is a list of ties, not a matrix. Give it to tw.read_network first.")
         rows, source = split_labels(source, where, numeric=True)
         columns = axis_labels(source.columns, where)
         if source.shape[0] == source.shape[1] and (rows is None) != (columns is None):

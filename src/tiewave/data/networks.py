@@ -74,13 +74,29 @@ def _looks_two_mode(wave: Matrix, where: str) -> bool:
     rows, columns = keys(wave.rows), keys(wave.columns)
     if rows == columns:
         return False
-    if not square and all(label.isdecimal() for label in rows & columns):
+    if not square and all(label.isdecimal() for label in rows & columns) and not _is_lopsided(wave):
         return True
     raise DataError(
         f"{where} has row and column labels that differ ({listing(sorted(rows ^ columns))}). Make them "
         "agree, or say what is meant: two_mode=True if the columns are other things than the rows; "
         "two_mode=False if the ties of those without a row or column are missing."
     )
+
+
+def _is_lopsided(wave: Matrix) -> bool:
+    """Whether it looks like a one-mode matrix that lacks some rows or columns, or has one too many.
+
+    Two modes that are both numbered from 1 share labels too; but nothing keeps their diagonal empty.
+    """
+    rows, columns = wave.rows or (), wave.columns or ()
+    twins = Roster(columns).find(rows)
+    shared = (twins >= 0).sum()
+    are_counts = all(
+        keys(axis) - {"0"} == keys(range(1, len(axis) + (0 not in axis))) for axis in (rows, columns)
+    )
+    on_diagonal = wave.values.data[twins[wave.values.row] == wave.values.col]
+    is_alike = shared >= 0.9 * max(wave.values.shape) if are_counts else 2 * shared > min(wave.values.shape)
+    return bool(is_alike and not (on_diagonal == TIE).any())
 
 
 def listed(wave: Matrix, actors: Roster) -> NDArray[np.bool_]:

@@ -66,7 +66,8 @@ class Placer:
             if not self.drop_unknown:
                 raise DataError(
                     f"{where} has {found} ({listing(roster.labels, 3)}).{roster.near_misses(strangers)} "
-                    'Correct the id, add it to the roster, or leave such ties out with unknown="drop".'
+                    'Correct the id, add it to the roster, or leave such ties out with unknown="drop". '
+                    "List a code for no answer in missing=."
                 )
             notice(f"{where}: left out the ties of {found}.")
         return places

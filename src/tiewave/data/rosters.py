@@ -1,5 +1,6 @@
 """Who the panel's actors and alters are, and in which order."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -25,6 +26,8 @@ from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing
 
 Axis = tuple[Labels | None, int]  # labels, if any, and length
+_CODE = re.compile(r"-[0-9]*|\?|none|nobody|no one", re.IGNORECASE)
+_HIGH_CODE = re.compile(r"9{1,8}[789]|8{2,9}|7{2,9}")
 
 
 def stated(given: Any, option: str) -> Labels:
@@ -123,6 +126,7 @@ def _from_lists(sides: list[tuple[Matrix, Labels | None, int]], unlabelled: list
             notice(f"The rows without labels are taken to be the {noun}s 1 to {len(counted)}.")
         return counted
     labels = checked(sorted(named, key=natural_order), "The panel")
+    _check_ids(labels, [wave for wave, _, _ in sides], noun)
     if any(wave.kind in ("edges", "ties") for wave, _, _ in sides):
         notice(f"There is no roster, so an {noun} without any tie is not in the panel. Give one in {noun}s=.")
     if twins := _twins(labels, folded):
@@ -133,6 +137,23 @@ def _from_lists(sides: list[tuple[Matrix, Labels | None, int]], unlabelled: list
     if twins := _twins(labels, loose):
         notice(f"These are taken as different {noun}s: {twins}.")
     return labels
+
+
+def _check_ids(labels: Labels, waves: list[Matrix], noun: str) -> None:
+    """Without a roster, a code for nobody, or several ids in one cell, would become an actor."""
+    known = keys(labels)
+    senders = keys(union((wave.rows or ()) + wave.silent for wave in waves if not wave.two_mode))
+    for text in sorted(known - senders):
+        parts = {part.strip() for part in re.split("[,;|/]", text)}
+        if len(parts) > 1 and parts <= known:
+            raise DataError(f"{text!r} stands for several {noun}s. Give each id a column or row of its own.")
+        # 99 is an id like any other if the ids run up to it.
+        is_code = _HIGH_CODE.fullmatch(text) and known.isdisjoint(str(int(text) - k) for k in range(1, 10))
+        if is_code or _CODE.fullmatch(text):
+            raise DataError(
+                f"{text!r} is named, but looks like a code. If it stands for no answer, list it in missing=. "
+                f'Else give the roster in {noun}s=; unknown="drop" then leaves out whoever is not on it.'
+            )
 
 
 def _twins(labels: Labels, simplified: Callable[[Any], str]) -> str:

@@ -11,17 +11,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tiewave.data.covariates import Attribute, AttributeTable, constant_if_unchanging, typed
-from tiewave.data.labels import Labels, Roster, checked, folded, keys, numbered, series_numbers, union
+from tiewave.data.frames import ID_COLUMNS
+from tiewave.data.labels import Labels, Roster, checked, folded, keys, numbered, series_numbers, tidy, union
 from tiewave.data.matrices import Matrix, check_wave_count
 from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.columns import actor_numbers, by_wave, filtered, id_column, require_once, wave_column
-from tiewave.io.grid import Grid, from_frame
+from tiewave.io.grid import Grid, from_frame, from_rows
 from tiewave.io.headers import with_header
 from tiewave.io.options import Options, several
 from tiewave.io.r_objects import is_relation
 from tiewave.io.sources import chosen, in_wave_order, opened
-from tiewave.io.table import ID_COLUMNS, Table, coded, tidy
+from tiewave.io.table import Table, coded
 
 Part = tuple[Hashable, pd.DataFrame]  # a wave's label, if it has one, and its table
 
@@ -65,11 +66,23 @@ def _id_tables(source: Any) -> Iterator[tuple[Table, int]]:
         for grid in in_wave_order(contents, None, origin):
             if not isinstance(grid, Grid):
                 raise DataError(f"{origin} is not a table with a column of ids.")
-            table = with_header(grid, None, (), None)
+            table = _list_of_names(grid) or with_header(grid, None, (), None)
             own = 0 if table.width == 1 or table.names is None else id_column(table, Options())
             if own is None:
                 raise DataError(f"{origin} needs a column called id.")
             yield table, own
+
+
+def _list_of_names(grid: Grid) -> Table | None:
+    """A name to a line: any spaces part first names from last names, and a header has a usual name."""
+    if grid.separator != " " or not len(grid.cells) or any(map(str.isdigit, "".join(grid.words))):
+        return None
+    names = [" ".join(grid.row(place)) for place in range(len(grid.cells))]
+    has_header = tidy(names[0]) in ID_COLUMNS
+    if not has_header and tidy(grid.row(0)[0]) in ID_COLUMNS:
+        return None
+    whole = from_rows(zip(grid.lines, ([name] for name in names), strict=True), grid.origin, " ")
+    return with_header(whole, has_header, (), None)
 
 
 def _missing_codes(options: Options, name: str) -> list[Any]:
@@ -233,15 +246,17 @@ def _from_objects(contents: Mapping[str, Any], origin: str, options: Options, co
                 own: pd.Series(values, pd.Index(item.rows, name="id"))
                 for own, values in item.row_attributes.items()
             }
+        elif isinstance(item, dict) and all(_has_ids(part, options) for part in item.values()):
+            grids = [from_frame(part, origin) for part in item.values()]
+            result |= _over_waves([part for grid in grids for part in _parts(grid, options, columns)], None)
+            continue
         elif isinstance(item, dict) or (is_relation(item) and options.objects is None):
             continue
         elif item.ndim == 1 or item.shape[1] == 1:
             found = {name: item if item.ndim == 1 else item.iloc[:, 0]}
         elif item.columns.dtype.kind in "iu" or series_numbers(item.columns):
             found = {name: item}
-        elif item.index.name is None and (
-            options.id or not set(map(tidy, item.columns)).isdisjoint(ID_COLUMNS)
-        ):
+        elif _has_ids(item, options):
             result |= _over_waves(list(_parts(from_frame(item, origin), options, columns)), None)
             continue
         else:
@@ -249,6 +264,7 @@ def _from_objects(contents: Mapping[str, Any], origin: str, options: Options, co
             stem, wave = (len(contents) > 1 and numbered(name)) or (name, None)
             found = {f"{stem}_{own}_{wave}" if wave else own: item[own] for own in item}
             found = {f"{name}_{own}" if tidy(own) in result else own: values for own, values in found.items()}
+        options.require_unused(f"{origin}, object {name}", "only", "wave", "group")
         for own, values in found.items():
             if not isinstance(values.index, pd.RangeIndex):
                 values = values.set_axis(pd.Index(options.labels(values.index), name="id"))
@@ -257,6 +273,14 @@ def _from_objects(contents: Mapping[str, Any], origin: str, options: Options, co
     if not result:
         raise DataError(f"{origin} holds no attributes of actors, only {listing(contents)}.")
     return result
+
+
+def _has_ids(item: Any, options: Options) -> bool:
+    return (
+        isinstance(item, pd.DataFrame)
+        and item.index.name is None
+        and bool(options.id or not set(map(tidy, item.columns)).isdisjoint(ID_COLUMNS))
+    )
 
 
 def _selected(table: AttributeTable, columns: Any, origin: str) -> AttributeTable:

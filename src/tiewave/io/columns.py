@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tiewave.data.frames import ID_COLUMNS
 from tiewave.data.labels import (
     Labels,
     Roster,
@@ -21,7 +22,7 @@ from tiewave.data.matrices import check_wave_count
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.numbers import MISSING_WORDS
 from tiewave.io.options import Options, several, typed_label
-from tiewave.io.table import ID_COLUMNS, WAVE_COLUMNS, Table, coded
+from tiewave.io.table import WAVE_COLUMNS, Table, coded
 
 BLANK, NOT_AVAILABLE, CODED = -1, -2, -3  # in place of an id: nothing, a word such as NA, the user's code
 

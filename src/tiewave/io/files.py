@@ -2,12 +2,13 @@
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 
 from tiewave.data.labels import natural_order
-from tiewave.errors import DataError, TiewaveError, unknown
+from tiewave.errors import DataError, TiewaveError, listing, unknown
 from tiewave.limits import MAX_FILE_BYTES
 
 
@@ -17,7 +18,8 @@ def matching(name: str | os.PathLike[str]) -> list[Path]:
     found = [path]
     if not path.exists() and any(mark in path.name for mark in "*?"):
         pattern = path.name.replace("[", glob.escape("["))
-        found = sorted(path.parent.glob(pattern), key=natural_order)
+        names = (file.name for file in path.parent.glob(pattern) if not file.name.startswith((".", "~$")))
+        found = [path.with_name(own) for own in in_order_of_time(names, path.name)]
         if not found:
             raise DataError(f"No file matches {path}.")
     for file in found:
@@ -28,6 +30,23 @@ def matching(name: str | os.PathLike[str]) -> list[Path]:
             raise DataError(f"{file} does not exist. {unknown('file', file.name, beside) if beside else ''}")
         check_size(file.stat().st_size, file)
     return found
+
+
+def in_order_of_time(names: Iterable[str], pattern: str) -> list[str]:
+    """What a pattern matches must differ in one number, or in a date that starts with the year."""
+    ordered = sorted(names, key=natural_order)
+    parts = list(map(natural_order, ordered))
+    differing = [column for column in zip_longest(*parts) if len(set(column)) > 1]
+    is_numbered = all(isinstance(part, int) for column in differing for part in column)
+    # Of several numbers, the first must be a year, or all must give the same order.
+    if not is_numbered or not (
+        all(sorted(set(column)) == list(column) for column in differing) or min(differing[0]) > 1900
+    ):
+        raise DataError(
+            f"{pattern} matches {listing(ordered)}, whose names do not tell the order of the waves. "
+            "List them in order, one per wave."
+        )
+    return ordered
 
 
 def check_size(size: int, path: Path) -> None:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tiewave.data.frames import ID_COLUMNS, RECEIVER_COLUMNS, SENDER_COLUMNS
+from tiewave.data.labels import series_numbers, tidy
 from tiewave.errors import DataError, listing
 from tiewave.io.grid import Grid
 from tiewave.io.numbers import is_numeric
-from tiewave.io.table import ID_COLUMNS, RECEIVER_COLUMNS, SENDER_COLUMNS, Table, tidy
+from tiewave.io.table import Table
 
 _USUAL_NAMES = {*ID_COLUMNS, *SENDER_COLUMNS, *RECEIVER_COLUMNS} - {"i", "j"}
 _MOST_TITLE_ROWS = 30
@@ -120,6 +122,8 @@ def _first_row(grid: Grid, named: set[str]) -> tuple[int, bool | None]:
     row, rest = grid.cells[start], grid.cells[start + 1 :]
     if np.isin(row[row > 0], rest).any():
         return start, False
+    if series_numbers(top[start]) == [1, 2] and not series_numbers([top[start][0], top[-1][0]]):
+        return start, True  # V1 and V2, or node1 and node2, above ids that are spelt otherwise
     has_digit = [any(map(str.isdigit, words[first_column])) for words in top[start:]]
     if all(has_digit[1:]):
         return start, not has_digit[0]

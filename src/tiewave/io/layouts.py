@@ -1,6 +1,9 @@
 """Telling a matrix from a tie list from a nomination table, and reading matrices."""
 
+from dataclasses import replace
+
 import numpy as np
+from numpy.typing import NDArray
 
 from tiewave.data.labels import (
     Labels,
@@ -17,6 +20,7 @@ from tiewave.data.matrices import Matrix, non_zero
 from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.columns import by_wave, filtered, id_column, wave_column
+from tiewave.io.grid import Grid
 from tiewave.io.numbers import MISSING_WORDS, is_numeric
 from tiewave.io.options import Options, several
 from tiewave.io.table import Table
@@ -24,6 +28,14 @@ from tiewave.io.tie_lists import Waves, end_columns, nomination_sets, read_nomin
 
 _EMPTY = {"", "0", "0.0", *MISSING_WORDS}
 _CODES = {"1", "9", "10", "11", "TRUE", "FALSE", "True", "False", *_EMPTY}
+
+
+def without_diagonal_marks(grid: Grid) -> Grid:
+    """People strike out the diagonal of a matrix that they type."""
+    is_mark = np.isin(grid.words, ["-", "--", "\N{EN DASH}", "\N{EM DASH}", "x", "X", "\\", "/"])[grid.cells]
+    rows, columns = np.nonzero(is_mark)
+    is_diagonal = len(rows) > 2 and rows[-1] == len(is_mark) - 1 and (np.diff([rows, columns]) == 1).all()
+    return replace(grid, cells=np.where(is_mark, 0, grid.cells)) if is_diagonal else grid
 
 
 def table_waves(table: Table, options: Options) -> Waves:
@@ -186,10 +198,8 @@ def _matrix(table: Table, own: int | None, columns: list[int], options: Options)
             f"{table.origin} has its columns out of order ({listing(heads, 3)}) and no row labels, so "
             "the order of the rows is in doubt. Add a first column with the ids."
         )
-    blank = table.grid.cells[:, columns] == 0
-    if blank.sum() > len(table) and not (values == 0).any():
-        notice(f"{table.origin} has no zeros, so its empty cells are taken as zeros.")
-        values[blank] = 0
+    is_aligned = values.shape[0] == values.shape[1] and rows == heads and not options.two_mode
+    values = _with_blanks(values, table.grid.cells[:, columns] == 0, is_aligned, options, table.origin)
     if not options.two_mode and (rows is None or heads is None) and values.shape[0] != values.shape[1]:
         raise DataError(
             f"{table.origin} has {values.shape[0]} rows and {values.shape[1]} columns. A one-mode matrix "
@@ -197,6 +207,27 @@ def _matrix(table: Table, own: int | None, columns: list[int], options: Options)
         )
     heads = heads and checked(heads, f"The header of {table.origin}")
     return Matrix(non_zero(values), rows, heads, first=1, origin=table.origin)
+
+
+def _with_blanks(
+    values: NDArray[np.float64], blank: NDArray[np.bool_], is_aligned: bool, options: Options, origin: str
+) -> NDArray[np.float64]:
+    """Empty cells are missing, unless they are one half of a symmetric matrix, or stand for its zeros."""
+    if is_aligned and len(values) > 2 and not options.directed:
+        upper = np.triu(np.ones_like(blank), 1)
+        for half in (upper, upper.T):
+            # Among ones alone, a full half would be a network in which all are tied.
+            if blank[half].all() and not blank[half.T].any() and (values[half.T] != 1).any():
+                notice(f"{origin} has only one half filled in, so it is taken as symmetric.")
+                return np.where(half, values.T, values)
+    given = values[~np.isnan(values)]
+    is_sparse = (given == 1).all() or 2 * (
+        blank.sum() - is_aligned * len(values)
+    ) > blank.size - is_aligned * len(values)
+    if blank.sum() > len(values) and given.all() and is_sparse:
+        notice(f"{origin} has no zeros, so its empty cells are taken as zeros.")
+        return np.where(blank, 0, values)
+    return values
 
 
 def _agreeing(

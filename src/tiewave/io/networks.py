@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tiewave.data.labels import Labels, checked, keys
+from tiewave.data.labels import Labels, checked, keys, natural_order
 from tiewave.data.matrices import Matrix, as_matrix, check_wave_count
 from tiewave.errors import DataError, listing
 from tiewave.io.grid import Grid, from_frame
 from tiewave.io.headers import with_header
-from tiewave.io.layouts import table_waves
+from tiewave.io.layouts import table_waves, without_diagonal_marks
 from tiewave.io.options import Options, several
-from tiewave.io.r_objects import is_relation
+from tiewave.io.r_objects import has_usual_names, is_relation
 from tiewave.io.sources import in_wave_order, opened
 
 
@@ -51,7 +51,9 @@ def read_waves(sources: Any, options: Options) -> list[Matrix] | dict[Hashable, 
             f"The files repeat a wave: they have {listing(labels)}. Give one file with all waves, or "
             "one per wave."
         )
-    return dict(zip(stated or labels, matrices, strict=True))
+    waves = dict(zip(stated or labels, matrices, strict=True))
+    is_numbered = stated is None and all(isinstance(label, int) for label in labels)
+    return {label: waves[label] for label in sorted(waves, key=natural_order)} if is_numbered else waves
 
 
 def labelled(matrix: Matrix, rows: Labels | None, columns: Labels | None) -> Matrix:
@@ -79,6 +81,8 @@ def _relations(contents: Mapping[str, Any], options: Options) -> Mapping[str, An
 def _waves(item: Any, origin: str, options: Options) -> Iterator[tuple[Hashable, Matrix]]:
     if isinstance(item, dict):
         for name, part in item.items():
+            if part is None:
+                raise DataError(f"{origin}: part {name} of the list is no matrix, table or statnet network.")
             yield from (
                 (int(name) if name.isdecimal() else None, wave) for _, wave in _waves(part, origin, options)
             )
@@ -86,9 +90,12 @@ def _waves(item: Any, origin: str, options: Options) -> Iterator[tuple[Hashable,
     if isinstance(item, pd.DataFrame) and _is_table(item, options):
         item = from_frame(item, origin)
     if isinstance(item, Grid):
-        table = with_header(item, options.header, options.named_columns, options.decimal)
+        table = with_header(
+            without_diagonal_marks(item), options.header, options.named_columns, options.decimal
+        )
         yield from table_waves(table, options).items()
         return
+    options.require_unused(origin, "only", "wave", "group", "sender", "receiver", "nominations")
     matrix = as_matrix(item, origin)
     codes = [code for code in several(options.missing) if not isinstance(code, str)]
     matrix.values.data[np.isin(matrix.values.data, codes)] = np.nan
@@ -100,4 +107,10 @@ def _is_table(frame: pd.DataFrame, options: Options) -> bool:
     """Whether an R object is a list of ties or nominations rather than a matrix."""
     if options.layout or options.receiver or options.nominations:
         return options.layout != "matrix"
-    return frame.shape[0] != frame.shape[1] and frame.index.name is None and not options.two_mode
+    if has_usual_names(frame):
+        return True
+    if frame.index.name is not None or options.two_mode:
+        return False
+    if frame.shape[0] == frame.shape[1]:
+        return str(frame.columns[0]) == f"X{frame.index[0]}"  # data.frame() writes X7 for 7
+    return not (isinstance(frame.columns, pd.RangeIndex) and frame.fillna(0).isin([0, 1]).all(axis=None))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tiewave.data.labels import Labels, key, plain
+from tiewave.errors import DataError, listing
 
 Column = str | int
 
@@ -41,6 +42,13 @@ class Options:
     @property
     def named_columns(self) -> list[Any]:
         return [self.id, self.sender, self.receiver, self.value, self.wave, self.group, *self.only]
+
+    def require_unused(self, origin: str, *names: str) -> None:
+        """An option that chooses rows or columns must not pass unheeded where there are none."""
+        if used := [f"{name}=" for name in names if getattr(self, name)]:
+            raise DataError(
+                f"{origin} is no table with named columns, so {listing(used)} cannot apply to it."
+            )
 
     def labels(self, raw: Iterable[Any]) -> Labels:
         """Ids as the panel will know them. Whole numbers become ints; 007 stays text."""

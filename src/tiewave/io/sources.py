@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ import pandas as pd
 
 from tiewave.data.frames import as_pandas
 from tiewave.data.graphs import graph_matrix
-from tiewave.data.labels import natural_order, series_numbers
+from tiewave.data.labels import natural_order, wave_numbers
 from tiewave.data.matrices import Matrix
 from tiewave.errors import DataError, listing, unknown
-from tiewave.io.files import check_size, matching, reading, text_of
+from tiewave.io.files import check_size, in_order_of_time, matching, reading, text_of
 from tiewave.io.grid import Grid, from_frame, from_rows, from_text
 from tiewave.io.options import Options, several, typed_label
 from tiewave.io.pajek import read_pajek
@@ -68,11 +69,7 @@ def _contents(path: Path, options: Options) -> dict[str, Any]:
     if suffix in SPREADSHEETS:
         return _sheets(path)
     if suffix in STATISTICS_FILES:
-        import pyreadstat
-
-        with reading(path, "an SPSS or Stata file"):
-            columns, _ = getattr(pyreadstat, STATISTICS_FILES[suffix])(str(path), output_format="dict")
-        return {"": from_frame(pd.DataFrame(columns), path.name)}
+        return {"": from_frame(_statistics_file(path), path.name)}
     if suffix in (".graphml", ".xml"):
         return {"": _graphml(path, value)}
     text = text_of(path, options.encoding)
@@ -81,6 +78,18 @@ def _contents(path: Path, options: Options) -> dict[str, Any]:
     if suffix == ".dl" or re.match(r"\s*dl[\s,]+n[rcm]?\b", text, re.IGNORECASE):
         return read_ucinet(text, path.name)
     return {"": from_text(text, path.name, options.separator)}
+
+
+def _statistics_file(path: Path) -> pd.DataFrame:
+    """A value that the file declares as missing becomes NA, which says more than an empty cell does."""
+    import pyreadstat
+
+    suffix = path.suffix.casefold()
+    read = partial(getattr(pyreadstat, STATISTICS_FILES[suffix]), str(path), output_format="dict")
+    with reading(path, "an SPSS or Stata file"):
+        frame = pd.DataFrame(read()[0])
+        raw = frame if suffix == ".por" else pd.DataFrame(read(user_missing=True)[0])
+    return frame.astype(object).mask(frame.isna() & raw.notna(), "NA")
 
 
 def _sheets(path: Path) -> dict[str, Grid]:
@@ -133,7 +142,7 @@ def _graphml(path: Path, value: str | None) -> Matrix:
     return replace(matrix, rows=rows, columns=columns)
 
 
-def chosen(contents: Mapping[str, Any], wanted: Any, origin: str) -> dict[str, Any]:
+def chosen(contents: Mapping[str, Any], wanted: Any, origin: str, *, waves: bool = False) -> dict[str, Any]:
     """The sheets or objects that the user named, perhaps by a pattern such as samplk*."""
     result: dict[str, Any] = {}
     for name in map(str, several(wanted)):
@@ -144,7 +153,8 @@ def chosen(contents: Mapping[str, Any], wanted: Any, origin: str) -> dict[str, A
         )
         if not found:
             raise DataError(f"{origin}: {unknown('sheet or object', name, contents)}")
-        result |= {own: contents[own] for own in sorted(found, key=natural_order)}
+        ordered = in_order_of_time(found, name) if waves else sorted(found, key=natural_order)
+        result |= {own: contents[own] for own in ordered}
     return result
 
 
@@ -158,17 +168,14 @@ def _is_aside(name: str, item: Any) -> bool:
 def in_wave_order(contents: Mapping[str, Any], wanted: Any, origin: str) -> list[Any]:
     """The chosen contents as consecutive waves. Without a choice: the only one, or a numbered series."""
     if wanted is not None:
-        return list(chosen(contents, wanted, origin).values())
+        return list(chosen(contents, wanted, origin, waves=True).values())
     tables = {name: item for name, item in contents.items() if not _is_aside(name, item)}
     contents = tables or contents
     if len(contents) == 1:
         return list(contents.values())
     if not contents:
         raise DataError(f"{origin} holds nothing that can be used here.")
-    numbers = series_numbers(contents)
-    if not numbers or all(
-        re.fullmatch(r"(sheet|tabelle|feuil|blad|hoja) ?\d+", name.casefold()) for name in contents
-    ):
+    if not (numbers := wave_numbers(contents)):
         option = "sheet" if isinstance(next(iter(contents.values())), Grid) else "objects"
         raise DataError(f"{origin} holds {listing(contents, 20)}. Name one, or one per wave, in {option}=.")
     return [

@@ -1,7 +1,6 @@
 """A grid with its header found: columns by name, as numbers or as labels."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,26 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tiewave.data.labels import key
+from tiewave.data.labels import key, tidy
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.grid import Grid
 from tiewave.io.numbers import MISSING_WORDS, decimal_marks, is_doubtful, number, plain_numbers
 
-ID_COLUMNS = (
-    *("id", "ids", "actor", "actor_id", "ego", "ego_id", "node", "node_id", "respondent", "respondent_id"),
-    *("pupil", "pupil_id", "student", "student_id", "person", "person_id", "participant", "participant_id"),
-    *("pid", "vertex", "name", "label"),
-)
-SENDER_COLUMNS = ("sender", "from", "source", "ego", "nominator", "tail", "i", "respondent", "actor", "id")
-RECEIVER_COLUMNS = ("receiver", "to", "target", "alter", "nominee", "head", "j", "recipient", "friend")
 WAVE_COLUMNS = ("wave", "time", "timepoint", "time_point", "observation", "year", "semester", "round", "t")
 _REMARK = re.compile(r"\s|^\W+$|^[(\[{]|^(id|text|code|number|name|n)$", re.IGNORECASE)
 _SUMMARY_WORDS = {"total", "totals", "sum", "mean", "average", "grand_total", "count"}
-
-
-def tidy(name: object) -> str:
-    """A column's name as a formula can use it: "Friend Tie " is friend_tie."""
-    return re.sub(r"\W+", "_", unicodedata.normalize("NFKC", key(name)).casefold()).strip("_")
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +116,14 @@ class Table:
         doubtful = [word for word in words if is_doubtful(word)]
         if doubtful and not marks:
             marks = self._marks
-            if self.grid.separator != ";" and "," not in marks and not any("," in word for word in doubtful):
-                marks = {".": ""}
+            if self.grid.separator != ";" and not any("," in word for word in doubtful):
+                # A comma elsewhere may only part two answers, as in 1,5. A typed number has a point, and no
+                # last zero; nor would a program write 1.200 beside 950.
+                is_typed = self.grid.separator is None
+                is_padded = any(word.endswith("0") for word in doubtful) and (
+                    is_typed or any(word.isdigit() and word != "0" for word in words)
+                )
+                marks = {".": ""} if (is_typed or "," not in marks) and not is_padded else {}
             if len(marks) != 1:
                 raise DataError(
                     f"{self.first_cell(columns, doubtful[0])} has {doubtful[0]}, which may have decimals or "

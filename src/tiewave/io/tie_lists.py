@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tiewave.data.labels import Labels, numbered
+from tiewave.data.frames import RECEIVER_COLUMNS, SENDER_COLUMNS
+from tiewave.data.labels import Labels, key, numbered, series_numbers, tidy
 from tiewave.data.matrices import Matrix, entries
 from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing
@@ -26,11 +27,23 @@ from tiewave.io.columns import (
 )
 from tiewave.io.numbers import is_numeric
 from tiewave.io.options import Options, several
-from tiewave.io.table import RECEIVER_COLUMNS, SENDER_COLUMNS, Table, tidy
+from tiewave.io.table import Table
 
 Waves = dict[Hashable, Matrix]
 VALUE_COLUMNS = ("value", "weight", "tie", "strength", "count", "rating")
-_ANSWER_WORDS = {"yes", "no", "y", "n", "ja", "nein", "nee", "oui", "non"}
+_ANSWER_WORDS = {"yes", "no", "y", "n", "ja", "nein", "nee", "oui", "non", "t", "f", "x"}
+_KIND_COLUMNS = {
+    "relation",
+    "relationship",
+    "type",
+    "tie_type",
+    "kind",
+    "sign",
+    "network",
+    "layer",
+    "question",
+}
+_KIND_COLUMNS |= {"period", "phase", "term", "survey", "sweep", "session"}
 
 
 def end_columns(table: Table, options: Options) -> tuple[int, int] | None:
@@ -79,7 +92,7 @@ def read_tie_list(table: Table, options: Options) -> Waves:
         )  # as Gephi writes it
     if options.receiver is None:
         _check_single_receiver(table, sender, others)
-    _check_others(table, others, value is None and options.value is None)
+    _check_others(table.rows(table.grid.cells[:, receiver] > 0), others, value, options)
 
     if options.two_mode:
         labels, senders = actor_numbers(table, [sender], options, own=sender)
@@ -126,16 +139,23 @@ def _check_single_receiver(table: Table, sender: int, columns: list[int]) -> Non
             )
 
 
-def _check_others(table: Table, columns: list[int], value_in_doubt: bool) -> None:
+def _check_others(table: Table, columns: list[int], value: int | None, options: Options) -> None:
     """A column that we do not use may say that some rows are no ties, or ties of another kind."""
     for column in columns:
-        words = [word for word in table.distinct(column)[0] if word]
+        found = table.distinct(column)[0]
+        words = [word for word in found if word]
         is_value = all(map(is_numeric, words)) or {word.casefold() for word in words} <= _ANSWER_WORDS
-        if value_in_doubt and is_value and words and set(words) != {"1"}:
+        if value is None and options.value is None and is_value and words and set(found) != {"1"}:
             raise DataError(
                 f"{table.origin} has further columns: {listing(map(table.title, columns))}. If one holds the "
                 "ties' values, name it in value=; if one is the wave, in wave=; if every row is a tie, say "
                 "value=False."
+            )
+        is_kind = table.names and table.tidy_names[column] in _KIND_COLUMNS and options.value is not False
+        if is_kind and len(set(map(str.casefold, words))) > 1:
+            raise DataError(
+                f"{table.origin} has ties of several kinds or times in the column {table.title(column)}: "
+                f"{listing(words, 4)}. List those to use in only=, or name the column in wave=."
             )
         if not is_value and 1 < len(words) <= min(12, len(table) // 3):
             notice(
@@ -238,14 +258,17 @@ def nomination_sets(table: Table, own: int) -> dict[str, list[int]]:
         stem = stem if not name else parts[0] if parts else None  # the header may stop short of long rows
         if stem is not None and column != own:
             sets.setdefault(stem, []).append(column)
-    return {stem: columns for stem, columns in sets.items() if len(columns) > 1}
+    # V1 and V2, or node1 and node2, are the ends of a tie, whatever numbers the rows.
+    ends = {stem for stem in ("v", "x", "node", "vertex", "id", "actor") if len(sets.get(stem, ())) == 2}
+    return {stem: columns for stem, columns in sets.items() if len(columns) > 1 and stem not in ends}
 
 
-def _go_by_wave(table: Table, columns: list[int]) -> bool:
-    """friend_w1 and friend_w2 are two waves, not two nominations."""
-    return any(
-        re.search(r"(^|_)(w|t|wave|time)_?\d|(19|20)\d\d$", table.tidy_names[column]) for column in columns
-    )
+def _is_one_question(table: Table, columns: list[int]) -> bool:
+    """friend_w1 and friend_w2 are two waves; so are fr11, fr12, fr21, fr22; and friend2, friend3 lack one."""
+    names = [name for column in columns if (name := table.tidy_names[column])]
+    numbers = sorted(series_numbers(names) or [1])
+    goes_by_wave = any(re.search(r"(^|_)(w|t|wave|time)_?\d|(19|20)\d\d$", name) for name in names)
+    return not goes_by_wave and numbers[0] != 2 and numbers[-1] - numbers[0] < len(numbers)
 
 
 def _chosen_columns(table: Table, given: Any) -> list[int]:
@@ -260,6 +283,12 @@ def _chosen_columns(table: Table, given: Any) -> list[int]:
             for column, own in enumerate(table.tidy_names)
             if (fnmatchcase(own, pattern) if pattern else own.removeprefix(tidy(name)).lstrip("_").isdigit())
         ]
+        shapes = [re.sub(r"\d+", "1", table.tidy_names[column]) for column in found]
+        if 1 < len(set(shapes)) < len(shapes):
+            raise DataError(
+                f"{table.origin}: {name!r} matches columns of different kinds: "
+                f"{listing(map(table.title, found), 12)}. List those that hold the nominations."
+            )
         columns += found or [table.column(name)]
     return columns
 
@@ -278,7 +307,7 @@ def read_nominations(table: Table, options: Options) -> Waves:
         columns = _chosen_columns(table, options.nominations)
     elif table.names is None:
         columns = [column for column in range(table.width) if column not in (own, wave)]
-    elif len(sets := nomination_sets(table, own)) == 1 and not _go_by_wave(table, *sets.values()):
+    elif len(sets := nomination_sets(table, own)) == 1 and _is_one_question(table, *sets.values()):
         (columns,) = sets.values()
     else:
         raise DataError(
@@ -297,7 +326,22 @@ def _nominations(table: Table, own: int, columns: list[int], wave: int | None, o
     else:
         labels, cells = actor_numbers(table, [own, *columns], options, own=own, missing=options.missing)
         alters, respondents, named = labels, cells[:, :1], cells[:, 1:]
-    respondents, has_named = respondents[:, 0], (named >= 0).any(axis=1)
+    respondents = respondents[:, 0]
+    for place in np.setdiff1d(named[named >= 0], [] if options.two_mode else respondents):
+        # Nobody is named twice in a row, least of all one who has no row.
+        if key(alters[place]) in ("0", "-") and ((named == place).sum(axis=1) > 1).any():
+            notice(f"{table.origin}: {alters[place]} is taken to mean nobody.")
+            named = np.where(named == place, BLANK, named)
+    has_named = (named >= 0).any(axis=1)
+    if (
+        len(np.unique(respondents[has_named])) > 3
+        and not options.two_mode
+        and not np.isin(named, respondents).any()
+    ):
+        raise DataError(
+            f"{table.origin}: nobody who is named is in the column {table.title(own)}. Name the column of "
+            "the respondents' ids in id=; or, if those named are another mode, say two_mode=True."
+        )
     # NA marks a row as unanswered only where it is not also what fills the unused places of other rows.
     is_filler = (named[has_named] == NOT_AVAILABLE).sum() > (named[has_named] == BLANK).sum()
     unanswered = ~has_named & ((named == CODED) | ((named == NOT_AVAILABLE) & ~is_filler)).any(axis=1)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tiewave.api.panel import Panel
-from tiewave.data.labels import natural_order
+from tiewave.data.labels import natural_order, tidy
 from tiewave.data.notices import DataWarning
 from tiewave.errors import DataError, TiewaveError
 from tiewave.io.grid import Grid
@@ -19,7 +19,6 @@ from tiewave.io.layouts import layout_of
 from tiewave.io.options import Options
 from tiewave.io.r_objects import is_relation
 from tiewave.io.sources import SPREADSHEETS, SUFFIXES, opened
-from tiewave.io.table import tidy
 from tiewave.study.schema import StudyFile
 from tiewave.study.study import Study
 
@@ -100,7 +99,10 @@ def draft_study(folder: Path) -> Draft:
                 draft.unread.append(str(error))
         if not series:
             raise DataError(" ".join([f"{folder} has no data file that tiewave can read.", *draft.unread]))
-        for key, members in sorted(series.items(), key=lambda pair: (not pair[0][0], -len(pair[1]))):
+        # The network with the most waves is the one that the rest must match; tiny files come last.
+        sizes = {path.name: min(path.stat().st_size, 500) for path in paths}
+        ranks = {key: (not key[0], -len(found), -sizes[found[0][0]]) for key, found in series.items()}
+        for key, members in sorted(series.items(), key=lambda pair: ranks[pair[0]]):
             draft.entries.append(_entry(key[0], members, {entry.name for entry in draft.entries}))
             _try(draft, folder)
     return draft
