@@ -70,6 +70,28 @@ def test_from_files_to_a_checked_fit(run, tmp_path):
     assert (code, "have changed" in err) == (2, True)
 
 
+def test_no_result_of_an_earlier_study_passes_for_the_present_one(run, tmp_path):
+    assert run("fit --no-report --seed 2")[0] == 0
+    assert run("simulate --nsim 2")[0] == 0
+    assert "earlier run: results/basic-simulated" in run("simulate --nsim 2 --no-data")[2].replace("\\", "/")
+    for line in ("conditional = false", "seed = 5", 'start = { "friends: recip" = 1.0 }', 'method = "ml"'):
+        (tmp_path / "study.toml").write_text(STUDY + line)
+        for command in ("gof", "simulate"):
+            code, _, err = run(command)
+            assert (code, "changed: the options of the fit." in err) == (2, True)
+    (tmp_path / "study.toml").write_text(STUDY + "conditional = false")
+    assert "basic-simulation.csv" in run("fit --no-report")[2]
+    assert run("simulate --nsim 2")[0] == 0
+
+
+def test_results_are_replaced_together_or_not_at_all(run, tmp_path):
+    (tmp_path / "results/basic.tiewave").mkdir(parents=True)
+    (tmp_path / "results/basic-estimates.csv").write_text("earlier")
+    assert run("fit --no-report")[0] == 2
+    assert (tmp_path / "results/basic-estimates.csv").read_text() == "earlier"
+    assert len(list((tmp_path / "results").iterdir())) == 2
+
+
 def test_a_failed_run_keeps_the_earlier_results(run, tmp_path, monkeypatch):
     def results():
         return {path.name: path.read_bytes() for path in (tmp_path / "results").iterdir()}
@@ -83,7 +105,7 @@ def test_a_failed_run_keeps_the_earlier_results(run, tmp_path, monkeypatch):
     assert run("fit --no-report")[0] == 0
     before = results()
     for method, error, code in (
-        ("Fit.save", tw.DataError("disk full"), 2),
+        ("Fit.to_frame", tw.DataError("disk full"), 2),
         ("SAOM.fit", tw.ConvergenceError("no solution"), 3),
         ("SAOM.fit", KeyboardInterrupt(), 130),
     ):
@@ -140,6 +162,8 @@ def test_effects(run, options, expected):
         ("fit -m basik", "Did you mean basic"),
         ("fit absent.toml", "does not exist"),
         ("fit -o study.toml/inside", "Cannot make the folder"),
+        ("fit pupils.xlsx", "not a study file"),
+        ("describe ..", "tiewave init"),
         ("init nowhere", "not a folder"),
     ],
 )

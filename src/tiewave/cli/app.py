@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,9 +25,6 @@ _POSITIVE = validators.Number(gte=1)
 
 StudyPath = Annotated[Path, Parameter(help="The study file, or its folder; study.toml by default.")]
 FitPath = Annotated[Path, Parameter(help="The study file (study.toml by default), or a saved fit.")]
-Models = Annotated[
-    tuple[str, ...], Parameter(name=("--model", "-m"), help="Only this model; may be repeated.")
-]
 Output = Annotated[Path | None, Parameter(name=("--output", "-o"), help="The folder of the results.")]
 Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0), help="The random seed.")]
 Workers = Annotated[int | None, Parameter(validator=_POSITIVE, help="Cores to use; all by default.")]
@@ -36,7 +34,31 @@ Report = Annotated[bool, Parameter(help="Write the report, which takes most of t
 Progress = Annotated[bool | None, Parameter(help="Show progress on stderr; by default on a terminal.")]
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    """The options of every command that simulates."""
+
+    output: Output = None
+    seed: Seed = None
+    workers: Workers = None
+    progress: Progress = None
+    json: Json = False
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class PerModel(Running):
+    models: Annotated[
+        tuple[str, ...], Parameter(name=("--model", "-m"), help="Only this model; may be repeated.")
+    ] = ()
+
+
+_RUNNING, _PER_MODEL = Running(), PerModel()
+
+
 def _run(command: str, options: dict[str, Any]) -> int:
+    options |= asdict(options.pop("running")) if "running" in options else {}
     as_json = options.pop("json")
 
     def job() -> Any:
@@ -48,15 +70,7 @@ def _run(command: str, options: dict[str, Any]) -> int:
 
 
 @app.command(sort_key=0)
-def demo(
-    *,
-    output: Output = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    report: Report = True,
-    progress: Progress = None,
-    json: Json = False,
-) -> int:
+def demo(*, report: Report = True, running: Running = _RUNNING) -> int:
     """Fit a model of selection and influence to a simulated school, beside the true values."""
     return _run("demo", locals())
 
@@ -97,18 +111,7 @@ def effects(
 
 
 @app.command(sort_key=4)
-def fit(
-    study: StudyPath = _STUDY,
-    /,
-    *,
-    models: Models = (),
-    output: Output = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    report: Report = True,
-    progress: Progress = None,
-    json: Json = False,
-) -> int:
+def fit(study: StudyPath = _STUDY, /, *, report: Report = True, running: PerModel = _PER_MODEL) -> int:
     """Fit the models, print their tables, and write each saved fit, its estimates and its report."""
     return _run("fit", locals())
 
@@ -118,17 +121,12 @@ def gof(
     study: FitPath = _STUDY,
     /,
     *,
-    models: Models = (),
     statistics: Annotated[
         tuple[str, ...],
         Parameter(name="--statistic", help="Only this one, such as outdegree; may be repeated."),
     ] = (),
     nsim: Draws = 1000,
-    output: Output = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    progress: Progress = None,
-    json: Json = False,
+    running: PerModel = _PER_MODEL,
 ) -> int:
     """Check the goodness of fit of the saved fits, and draw it."""
     return _run("gof", locals())
@@ -139,15 +137,11 @@ def simulate(
     study: FitPath = _STUDY,
     /,
     *,
-    models: Models = (),
     nsim: Draws = 100,
     data: Annotated[
         bool, Parameter(help="Write the networks and behaviours too, not just their statistics.")
     ] = True,
-    output: Output = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    json: Json = False,
+    running: PerModel = _PER_MODEL,
 ) -> int:
     """Simulate from a model's params, or else from its saved fit."""
     return _run("simulate", locals())

@@ -1,5 +1,6 @@
 """What each command does. Each yields its results part by part."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
@@ -21,13 +22,7 @@ from tiewave.report.plain import json_ready
 from tiewave.report.summary import convergence_line
 from tiewave.study.draft import draft_study
 from tiewave.study.results import SAVED, saved_fit, write_fit, write_simulation
-from tiewave.study.study import Problems, Study, read_study
-
-
-def _study(path: Path) -> Study:
-    if path == Path("study.toml") and not path.exists():
-        raise DataError("There is no study.toml here. Name a study file, or draft one with tiewave init.")
-    return read_study(path)
+from tiewave.study.study import Problems, read_study
 
 
 def _model_part(name: str, text: str, data: dict[str, Any], files: Sequence[Path]) -> Part:
@@ -77,7 +72,7 @@ def init(folder: Path, force: bool) -> Iterator[Part]:
 
 
 def describe(study: Path) -> Iterator[Part]:
-    data = _study(study).data
+    data = read_study(study).data
     if isinstance(data, dict):
         text = Printout(*describe_groups({group: panel.data for group, panel in data.items()})).to_text()
         yield Part(
@@ -95,7 +90,7 @@ def effects(study: Path | None, type: str | None, search: str) -> Iterator[Part]
         tell("There is no study.toml here, so these are the effects for the simulated school.")
         panels = [tw.datasets.school()]
     else:
-        found = _study(study or Path("study.toml"))
+        found = read_study(study or Path("study.toml"))
         panels = list(found.panels.values())
         type = type or next((model.type for model in found.file.models.values()), None)
     type = type or ("saom" if len(panels[0].waves) > 1 else "ergm")
@@ -130,7 +125,7 @@ def fit(
     report: bool,
     progress: bool | None,
 ) -> Iterator[Part]:
-    found = _study(study)
+    found = read_study(study)
     names = list(found.models(models))
     make_folder(found.stem(names[0], output).parent)  # before the long wait, not after it
     running = {"workers": workers, "progress": progress}
@@ -139,7 +134,9 @@ def fit(
             result = found.fit(name, **running, **({} if seed is None else {"seed": seed}))
             if isinstance(result, Fit) and result.options.get("method") == "mle":
                 _add_likelihood(result)
-            files = write_fit(result, found.stem(name, output), report=report, **running)
+            files = write_fit(
+                result, found.stem(name, output), found.fit_options(name), report=report, **running
+            )
         except TiewaveError as error:
             failure = {"converged": False, "error": {"type": error.__class__.__name__, "message": str(error)}}
             error.args = (f"models.{name}: {error}",)
@@ -165,7 +162,7 @@ def _sources(
         if models:
             raise ModelError("--model chooses among the models of a study file, but this is one saved fit.")
         return [(path.stem, tw.load(path), (output or path.parent) / path.stem)]
-    study, problems = _study(path), Problems()
+    study, problems = read_study(path), Problems()
     sources = []
     for name, model in study.models(models).items():
         with problems.at(f"models.{name}"):
@@ -201,8 +198,11 @@ def simulate(
     output: Path | None,
     seed: int | None,
     workers: int | None,
+    progress: bool | None,
 ) -> Iterator[Part]:
     for name, source, stem in _sources(study, models, output, params=True):
+        if sys.stderr.isatty() if progress is None else progress:
+            tell(f"Simulating {one_line(name)}.")
         if isinstance(source, Fit):
             drawn = source.simulate(nsim, seed=source.seed if seed is None else seed, workers=workers)
         else:

@@ -38,6 +38,7 @@ class SavedFit:
     statistics: Array  # observed; they show whether the formula still means the same
     estimate: Estimate
     likelihood: tuple[float, float] | None
+    study: Mapping[str, Any] | None = None  # the options of fit() that a study file gave
 
 
 def write_fit(path: str | os.PathLike[str], saved: SavedFit) -> Path:

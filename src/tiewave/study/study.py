@@ -41,6 +41,12 @@ def read_study(path: str | os.PathLike[str]) -> "Study":
     """The study in a TOML file, or in the study.toml of a folder."""
     path = Path(path).expanduser()
     path = path / "study.toml" if path.is_dir() else path
+    if (is_file_name(path.name) and path.suffix != ".txt") or path.suffix.casefold() == ".tiewave":
+        raise DataError(
+            f"{path.name} is not a study file. tiewave init drafts one from the data in a folder."
+        )
+    if path.name == "study.toml" and not path.exists():
+        raise DataError(f"{path} does not exist. Name a study file, or draft one with tiewave init.")
     return Study(read_study_file(path), path.parent)
 
 
