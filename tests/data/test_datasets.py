@@ -74,3 +74,8 @@ def test_a_folder_without_the_files(tmp_path):
 def test_the_school_has_a_true_value_for_each_parameter():
     model = tw.SAOM(tw.datasets.school(), tw.datasets.SCHOOL_FORMULA)
     assert list(model.statistics().index) == list(tw.datasets.SCHOOL_PARAMS)
+
+
+def test_a_school_with_many_waves_stays_sparse():
+    friends = tw.datasets.simulated_school(50, 12, seed=1).data.networks["friends"]
+    assert all(1 < friends.ties(wave).nnz / 50 < 10 for wave in range(12))

@@ -16,8 +16,10 @@ _PUPILS = 100
 def school_params(pupils: int = _PUPILS, waves: int = 3) -> dict[str, float]:
     """True values for SCHOOL_FORMULA that give a few friends each, whatever the size of the school."""
     dilution = 0.5 * log(pupils / _PUPILS)
+    # Closure feeds on itself until all are friends. So more waves observe the same span of time more often.
+    rate = 12 / max(2, waves - 1)
     return {
-        **{f"friends: rate {period}": 6.0 for period in range(1, waves)},
+        **{f"friends: rate {period}": rate for period in range(1, waves)},
         "friends: density": round(-2.7 - dilution, 2),
         "friends: recip": round(2.1 + dilution, 2),
         "friends: transTrip": round(0.3 + min(0.25 * dilution, 0.1 * dilution), 2),
