@@ -126,3 +126,17 @@ def test_columns_by_year_go_with_waves_that_have_no_labels(saved):
     pupils = tw.read_attributes(saved("id,smoke2020,smoke2019\n0,2,1\n1,2,1\n2,3,1\n"))
     panel = tw.Panel([DIRECTED, DIRECTED], pupils)
     assert panel.data.attributes["smoke"].tolist() == [[1, 2], [1, 2], [1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [('*Arcs "like"\n1 2\n*Arcs "hate"\n2 1\n', "holds like, hate"), ("*Matrix\n0 1\n0 0\n" * 2, "second")],
+)
+def test_pajeks_relations_are_not_merged(saved, sections, message):
+    with pytest.raises(tw.DataError, match=message):
+        tw.read_network(saved(f"*Vertices 2\n{sections}", "a.net"))
+
+
+def test_ucinets_code_for_missing(saved):
+    panel = tw.Panel(tw.read_network(saved("dl n=2\ndata:\n0 1E38\n1 0\n", "a.dl"), ties="> 0"))
+    np.testing.assert_array_equal(panel.matrix(), [[0, np.nan], [1, 0]])

@@ -49,7 +49,7 @@ def tie_value(word: str, origin: str, line: int) -> float:
     value = number(word, "," if "," in word else ".")
     if value is None:
         raise DataError(f"{origin}, line {line} has {word[:40]!r} where a number belongs.")
-    return value
+    return np.nan if value >= 1e37 else value  # UCINET's code for missing is 1E38
 
 
 @dataclass
@@ -103,7 +103,12 @@ def read_pajek(text: str, origin: str) -> dict[str, Matrix]:
                 name = title if title and title not in networks else f"network{len(networks) + 1}"
                 networks[name] = network
             elif section in _TIE_SECTIONS and network is not None:
-                relation = words[-1].lstrip(":") if len(words) > 1 and words[1].startswith(":") else ""
+                is_named = len(words) > 1 and (words[1].startswith(":") or '"' in content)
+                relation = words[-1].lstrip(":") if is_named else ""
+                if section == "matrix" and network.matrix_rows and relation in network.relations:
+                    raise DataError(
+                        f'{origin}, line {line} has a second *Matrix. Name each: *Matrix :2 "name".'
+                    )
                 network.relations.setdefault(relation, Cells(origin))
                 network.matrix_rows += [0] * (section == "matrix")
             elif title != "*":
