@@ -32,7 +32,8 @@ def bind_chain(problem: Problem, data: PeriodData, period: Period, wary: bool) -
         links = [
             Link(graph=graph(name), sends=sends, at_alter=end) for name, sends, end in sorted(found.links)
         ]
-        return Reach(everywhere=found.everywhere, own=found.own, links=links)
+        marks = np.zeros(max(period.actors, *ends_of(data, changed).shape))
+        return Reach(everywhere=found.everywhere, own=found.own, links=links, marks=marks)
 
     rates_change = any(variable.rates.changing for variable in period.variables)
     traits = [trait for v in period.variables if v.choice.has_classes for trait in v.choice.classes.traits]
@@ -46,7 +47,7 @@ def bind_chain(problem: Problem, data: PeriodData, period: Period, wary: bool) -
                 followed=rates_change or any(trait.is_degree == choice.is_network for trait in traits),
                 undirected=name in problem.agreement,
                 open_ended=new_graph(matrix_of(ends.open_ended, ends.shape)),
-                prior=ends.prior,
+                priors=ends.priors,
                 indices=[number, *(term.index for term in [*variable.rates.terms, *choice.terms])],
                 counted_until=np.zeros(period.actors),
             )

@@ -15,6 +15,7 @@ from tiewave.saom.likelihood.timeline import (
     intensity,
     is_reached,
     join_or_leave,
+    mark_reached,
     new_step,
     remove_step,
     total_rate,
@@ -57,6 +58,13 @@ def _cross(chain: Chain, step: Step, direction: int) -> None:
         apply(chain, step, direction)
 
 
+@inline
+def _adjoins(step: Step, flip: Step) -> bool:
+    """Whether the step may alter a tie of the flip's actor or alter."""
+    adjoins = (step.variable == PRESENCE) | (step.actor == flip.actor) | (step.actor == flip.alter)
+    return adjoins | (step.alter == flip.actor) | (step.alter == flip.alter)
+
+
 def weigh_detour(chain: Chain, flipped: int, closes: int) -> float:
     """The density of the steps and the waiting from now to `chain.closing.time`, new over old.
 
@@ -68,9 +76,10 @@ def weigh_detour(chain: Chain, flipped: int, closes: int) -> float:
     ratio, exposure, time = 1.0, 0.0, chain.now
     passed = touches = 0
     before, node = HEAD, steps[HEAD].next
+    mark_reached(chain, flip)
     while steps[node].time < until:
         step = steps[node]
-        if step.variable != PRESENCE and is_reached(reaches[step.variable], step.actor, flip):
+        if step.variable != PRESENCE and is_reached(chain, reaches[step.variable], step.actor):
             variable = chain.tracks[step.variable].variable
             call(chain.weigh, variable.choice, step.actor)
             step.trial = intensity(variable, step)
@@ -81,6 +90,8 @@ def weigh_detour(chain: Chain, flipped: int, closes: int) -> float:
             if timed:
                 exposure, time = exposure + total_rate(chain) * (step.time - time), step.time
             _cross(chain, step, 1)
+            if _adjoins(step, flip):
+                mark_reached(chain, flip)
             chain.passed[passed] = node
             passed += 1
         before, node = node, step.next

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiewave.inference.estimate import Array
+from tiewave.saom.likelihood.priors import behaviour_priors, tie_priors
 from tiewave.saom.likelihood.records import PRESENCE, Step
 from tiewave.saom.periods import PeriodData, among, joined, without
 from tiewave.saom.problem import Problem
@@ -35,7 +36,7 @@ class Ends:
     shape: tuple[int, int]
     unknown_start: Pairs
     open_ended: Pairs
-    prior: Array  # of an unknown start: the observed distribution at that wave
+    priors: Array  # a row for each unknown start
 
 
 def new_steps(variable: int, actors: Any, alters: Any, changes: Any, times: Any = 0.0) -> Steps:
@@ -63,9 +64,9 @@ def ends_of(data: PeriodData, name: str) -> Ends:
     if name in data.behaviours:
         behaviour, actors = data.group.attributes[name], len(data.present_at_end)
         diagonal, known = np.arange(actors) * (actors + 1), behaviour.known[:, data.wave]
-        counts = np.bincount(data.behaviours[name].start[known], minlength=int(behaviour.range) + 1)
         unseen = ~(behaviour.known[:, data.wave + 1] & data.present_at_end)
-        return Ends((actors, actors), diagonal[~known], diagonal[unseen], counts.astype(float) + 0.5)
+        priors = behaviour_priors(data, name, np.flatnonzero(~known))
+        return Ends((actors, actors), diagonal[~known], diagonal[unseen], priors)
     network, period = data.group.networks[name], data.networks[name]
     missing = pairs_of(network.data.missing(data.wave))
     # A joiner's ties are those of the imputed start, so nothing that hangs on them is held against the model.
@@ -74,10 +75,8 @@ def ends_of(data: PeriodData, name: str) -> Ends:
     unsettled = unknown[of_either(network, unknown, ~data.present_at_start | (moves > 1))]
     unobserved = joined(pairs_of(network.data.missing(data.wave + 1)), unsettled)
     unobserved = joined(unobserved, pairs_of(network.data.structural(data.wave + 1)))
-    egos, alters = network.shape
-    pairs, ties = egos * (alters - (network.kind != "two-mode")) - len(missing), len(period.seen_at_start)
-    prior = np.array([pairs - ties, ties]) + 0.5
-    return Ends(network.shape, without(unknown, unsettled), without(unobserved, period.frozen), prior)
+    unknown = without(unknown, unsettled)
+    return Ends(network.shape, unknown, without(unobserved, period.frozen), tie_priors(data, name, unknown))
 
 
 def _network_path(
@@ -108,7 +107,11 @@ def _network_path(
             np.where(path["change"] > 0, 1, middle),
         )
     path["time"] = random.uniform(earliest, latest)
-    return State(path, as_steps(ends.unknown_start, observed))
+    unknown = as_steps(ends.unknown_start, observed)
+    unknown["prior"] = 2 * np.searchsorted(
+        ends.unknown_start, unknown["actor"] * ends.shape[1] + unknown["alter"]
+    )
+    return State(path, unknown)
 
 
 def _behaviour_path(data: PeriodData, name: str, number: int, random: np.random.Generator) -> State:
@@ -121,7 +124,9 @@ def _behaviour_path(data: PeriodData, name: str, number: int, random: np.random.
     path = new_steps(
         number, actors, actors, np.sign(change[actors]), random.uniform(_last_joins(data)[actors], 1)
     )
-    return State(path, new_steps(number, unknown, unknown, change[unknown]))
+    cells = new_steps(number, unknown, unknown, change[unknown])
+    cells["prior"] = np.arange(len(cells)) * (int(data.group.attributes[name].range) + 1)
+    return State(path, cells)
 
 
 def first_state(problem: Problem, data: PeriodData, random: np.random.Generator) -> State:

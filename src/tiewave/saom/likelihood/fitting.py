@@ -39,7 +39,7 @@ _PATHS_PER_PARAMETER = 150  # at least, since the noise in the convergence ratio
 _VAGUE_RATE, _VAGUE_ERROR = 0.5, 0.2  # the standard error of its log, and that one's relative error
 _FIRST_SIZE, _MOST_ROUNDS, _LARGEST_ROUND = 48, 90, 0.05
 # Steps and standard errors are also measured by how much they can change an objective function or a log rate.
-_LARGEST_STEP, _LARGEST_RATE_STEP, _SETTLED_STEP, _FLAT = 2.0, 0.5, 0.25, 300.0
+_LARGEST_STEP, _LARGEST_RATE_STEP, _SETTLED_STEP, _DECISIVE, _FLAT = 2.0, 0.5, 0.25, 15.0, 300.0
 _NEAR, _FAR, _PULL, _PAST = 0.5, 1.0, 0.2, 0.2  # standard errors; see `keep_near` and `counterweight`
 
 
@@ -151,8 +151,7 @@ class _Fitting:
             self.monitor(f"{self.paths:,} paths sampled", reading.ratio)
             self.move(self.centre() + reading.step)
             burn_in = min(math.ceil(2 * pool.autocorrelation_time), 50)
-            if (flat := reading.se * self.extent > _FLAT).any() and abs(reading.step / reading.se).max() < 1:
-                raise NoSolution("boundary", np.flatnonzero(flat))
+            self.require_bounded(reading)
             pushes = (pushes + 1) * (self.theta >= self.ceilings)
             if pushes.max() >= 3:
                 raise NoSolution("unbounded", np.flatnonzero(pushes >= 3))
@@ -191,6 +190,14 @@ class _Fitting:
             and reading.ratio < MOST_RATIO
             and abs(reading.t_ratios).max() < MOST_T_RATIO
         )
+
+    def require_bounded(self, reading: _Reading) -> None:
+        """The likelihood is flat in an effect, or still rises where that effect decides every choice."""
+        outward = ~self.is_rate & (reading.step * self.theta > 0)
+        decides = outward & (np.minimum(abs(self.theta), reading.se) * self.extent > _DECISIVE)
+        flat = decides | (reading.se * self.extent > _FLAT)
+        if flat.any() and abs(reading.step / reading.se).max() < 1:
+            raise NoSolution("boundary", np.flatnonzero(flat))
 
     def require_decline(self, reading: _Reading, burn_in: int) -> None:
         """As a rate grows, the likelihood levels off, and noise can make a maximum of that. So where a rate

@@ -98,7 +98,8 @@ def propose_start(chain: Chain, cell: Step) -> None:
     choice = track.variable.choice
     change = 1 - 2 * (value if choice.is_network else below(chain.period.stream, 2))
     if choice.is_network or 0 <= value + change <= choice.highest:
-        _move_start(chain, cell, change, track.prior[value + change] / track.prior[value])
+        prior = track.priors + cell.prior
+        _move_start(chain, cell, change, prior[value + change] / prior[value])
 
 
 def carry_over(chain: Chain, ended: Step, change: int) -> float:

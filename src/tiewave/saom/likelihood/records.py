@@ -1,7 +1,7 @@
 """One period's path and its sampler, as the kernels see them. `likelihood/binding.py` fills these records."""
 
 from tiewave.kernels.graph import Graph, Row
-from tiewave.kernels.memory import Flags, Ints, Many, Reals, Record, Table
+from tiewave.kernels.memory import Flags, Ints, Longs, Many, Reals, Record, Table
 from tiewave.saom.engine.records import Period, Variable
 
 PRESENCE = -1  # in place of a variable's number: the actor joins (change 1) or leaves (change -1)
@@ -26,6 +26,7 @@ class Step(Record):
     next: int
     next_own: int  # the next step of this variable and actor
     link: int  # for a cell of the start: UNLINKED, LINKING or LINKED
+    prior: int  # for such a cell: where its weights begin among its track's `priors`
 
 
 class Link(Record):
@@ -42,6 +43,7 @@ class Reach(Record):
     everywhere: bool
     own: bool  # the cell's actor and alter
     links: Many[Link]
+    marks: Longs  # by actor: equal to the chain's `mark` if reached by the cell in question
 
 
 class Track(Record):
@@ -52,7 +54,7 @@ class Track(Record):
     followed: bool  # some classes or rates depend on it
     undirected: bool
     open_ended: Graph  # the cells whose value at the end is not known
-    prior: Reals  # of each value of a cell that is not known at the start
+    priors: Reals  # for each cell that is not known at the start, the weight of each value
     indices: Ints  # among the period's parameters: the basic rate, the rate effects, the other effects
     counted_until: Reals  # by actor: the time up to which its waiting is in the score
 
@@ -92,6 +94,7 @@ class Chain(Record):
     factor: float  # by which the flip multiplies the probability that its actor changes nothing
     back: float  # the intensity of undoing the flip at once
     closing: Step  # the step that ends the detour
+    mark: int
     passed: Ints
     touched: Ints
     touches: int

@@ -27,6 +27,7 @@ from tiewave.saom.likelihood.timeline import (
     intensity,
     is_reached,
     join_or_leave,
+    mark_reached,
     new_step,
     rate_of,
     slot_for,
@@ -116,11 +117,12 @@ def _add_all_waiting(chain: Chain) -> None:
 @inline
 def _add_waiting_near(chain: Chain, step: Step) -> None:
     """For everyone whose rate, or whose chance of keeping a behaviour, this step may alter."""
+    mark_reached(chain, step)
     for number in range(len(chain.tracks)):
         track, reach = chain.tracks[number], chain.tracks[step.variable].reaches[number]
         if reach.own and (track.variable.rates.changing or not track.variable.choice.is_network):
             for i in range(chain.period.actors):
-                if is_reached(reach, i, step):
+                if is_reached(chain, reach, i):
                     _add_waiting(chain, track, i)
 
 

@@ -16,7 +16,7 @@ from tiewave.saom.likelihood.timeline import (
     intensity,
 )
 
-PULL_RATE = 3.0  # how often a later change is proposed for an earlier time, per change and period
+PULL_RATE = 1.2  # how often a later change is proposed for an earlier time, per change and period
 
 
 @inline

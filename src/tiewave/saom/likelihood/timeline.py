@@ -2,6 +2,7 @@
 
 from tiewave.kernels.compiling import call, inline
 from tiewave.kernels.graph import has_tie, set_tie
+from tiewave.kernels.routines import routine
 from tiewave.saom.effects.columns import DOWN, UP
 from tiewave.saom.engine.choice import slot_of
 from tiewave.saom.engine.records import NO_CHANGE, Choice, Rates, Variable
@@ -94,13 +95,22 @@ def intensity(variable: Variable, step: Step) -> float:
     return rate_of(variable.rates, step.actor) * probability(variable.choice, step.alter, step.change)
 
 
+@routine
+def mark_reached(chain: Chain, changed: Step) -> None:
+    """Find whose steps a change to this cell can affect, as the ties are now."""
+    chain.mark += 1
+    for reach in chain.tracks[changed.variable].reaches:
+        if reach.own:
+            reach.marks[changed.actor] = reach.marks[changed.alter] = chain.mark
+        for link in reach.links:
+            end = changed.alter if link.at_alter else changed.actor
+            for h in link.graph.incoming[end] if link.sends else link.graph.out[end]:
+                reach.marks[h] = chain.mark
+
+
 @inline
-def is_reached(reach: Reach, h: int, changed: Step) -> bool:
-    reached = reach.everywhere | (reach.own & ((h == changed.actor) | (h == changed.alter)))
-    for link in reach.links:
-        end = changed.alter if link.at_alter else changed.actor
-        reached |= has_tie(link.graph, h if link.sends else end, end if link.sends else h)
-    return reached
+def is_reached(chain: Chain, reach: Reach, h: int) -> bool:
+    return reach.everywhere | (reach.marks[h] == chain.mark)
 
 
 @inline
