@@ -28,7 +28,7 @@ def saom(pupils, waves, formula, terms, **options):
     panel = school() if pupils == 100 else simulated_school(pupils, waves, seed=1)
     model = tw.SAOM(panel, formula)
     truth = {label: school_params(pupils, waves)[label] for label in model.labels}
-    return model, truth, options | {"tests": terms and partial(true_model_tests, terms, True)}
+    return model, truth, options | {"tests": partial(true_model_tests, terms, waves > 2)}
 
 
 def ergm():
@@ -38,14 +38,14 @@ def ergm():
 
 def tergm(transitions, **options):
     model = tw.TERGM(simulated_school(25, transitions + 1, seed=1), f"{GRAPH} + memory()")
-    tests = None if options or transitions > 5 else partial(true_model_tests, 'absdiff("age")', True)
+    tests = partial(true_model_tests, 'absdiff("age")', True)
     return model, [-2.0, 1.2, 0.5, 0.25, 1.1], options | {"tests": tests}
 
 
 DESIGNS = {
     "SAOM by moments, network": lambda: saom(50, 3, NETWORK, "friends ~ cycle3 + egoX(age)"),
     "SAOM by moments, co-evolution": lambda: saom(100, 3, SCHOOL_FORMULA, "smoke ~ effFrom(sex)"),
-    "SAOM by maximum likelihood": lambda: saom(30, 2, NETWORK, None, method="ml"),
+    "SAOM by maximum likelihood": lambda: saom(30, 2, NETWORK, "friends ~ cycle3 + egoX(age)", method="ml"),
     "ERGM, one wave": ergm,
     **{f"TERGM, {count} transitions": partial(tergm, count) for count in (2, 5, 20)},
     **{f"TERGM by MPLE, {count} transitions": partial(tergm, count, method="mple") for count in (2, 20)},
