@@ -87,7 +87,11 @@ def inline(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """A larger helper that several kernels call. Python must not call it."""
-    return _jit(function, no_cpython_wrapper=True)
+    compiled: Any = _jit(function, no_cpython_wrapper=True)
+    # numba would compile it anew for each constant that it is called with.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: template(tuple(map(types.unliteral, given)), named)
+    return compiled
 
 
 def kernel(function: F) -> F:
