@@ -101,19 +101,22 @@ def _with_boundaries(design: Design, given: Array, may_diverge: Mask) -> tuple[A
         given[np.roll(extreme, 1) & specification.decays] = 0.0
 
 
-def _orthonormal(specification: Specification, triangle: Array, free: Mask) -> Array:
-    """A basis of the free coefficients in which the weighted rows are orthonormal."""
-    lengths = np.linalg.norm(triangle, axis=0)
+def _orthonormal(specification: Specification, triangle: Array, given: Array) -> Array:
+    """A basis of the coefficients that are NaN in `given`, in which the weighted rows are orthonormal."""
+    lengths, free, infinite = np.linalg.norm(triangle, axis=0), np.isnan(given), np.isinf(given)
+    aside = f" An infinite coefficient of {specification.named(infinite)} decides some pairs." * bool(
+        infinite.any()
+    )
     if (idle := free & (lengths <= np.where(specification.independent, 0.0, 1e-8))).any():
         raise UninformedError(
             f"{specification.named(idle)} cannot be estimated: no pair that is left to model changes it. "
-            "Drop it."
+            f"Drop it.{aside}"
         )
     _, values, vectors = np.linalg.svd(triangle[:, free] / lengths[free], full_matrices=False)
     if free.any() and values[-1] < 1e-10 * values[0]:
         raise UninformedError(
             f"These terms are collinear in these data: {specification.named(_involved(vectors[-1], free))}. "
-            "Drop one of them."
+            f"Drop one of them.{aside}"
         )
     basis = np.zeros((len(free), free.sum()))
     basis[free] = vectors.T / values / lengths[free, None]
@@ -141,7 +144,7 @@ def regress(design: Design, given: Array, may_diverge: Mask) -> Regression:
     specification = design.runner.specification
     given, triangle = _with_boundaries(design, given, may_diverge)
     free = np.isnan(given)
-    basis, start = _orthonormal(specification, triangle, free), np.where(free, 0.0, given)
+    basis, start = _orthonormal(specification, triangle, given), np.where(free, 0.0, given)
     # Start from the logit of the density, as nearly as the terms can express it, and undo the offsets.
     blocks = specification.blocks
     share = (sum(len(block.ties) for block in blocks) + 1) / (sum(block.frame.dyads for block in blocks) + 2)
@@ -190,19 +193,30 @@ def maximum_pseudolikelihood(runner: Runner, start: Array) -> tuple[Array, Regre
     given = np.where(decays & ~np.isnan(specification.given), 0.0, specification.given)
     given[specification.count :] = 0.0
     damping, before = 1.0, np.zeros(len(params))
-    for _ in range(100):
-        found = exactly(runner, params, given)
+    for turn in range(100):
+        try:
+            found = exactly(runner, params, given)
+        except UninformedError:
+            if turn == 0:
+                raise
+            break
+        if turn and (np.isinf(found.coefficients) != np.isinf(params)).any():
+            break
         params = np.where(decays, params, found.coefficients)
         if not (moving := decays & found.free).any():
             return params, found
-        step = np.zeros(len(params))
-        step[moving] = found.coefficients[moving] / specification.slopes(params)[moving]
+        # The step goes uphill if it is scaled by the coefficients that are best at the present decays.
+        step, gains, covariance = np.zeros(len(params)), found.coefficients[moving], found.covariance[moving]
+        best = params - np.linalg.solve(covariance[:, moving], gains) @ covariance
+        slopes = specification.slopes(best)[moving]
+        step[moving] = gains / np.where(slopes == 0, 1e-12, slopes)
         if np.abs(step).max() < 1e-6:
             return params, found
         damping = damping / 2 if step @ before < 0 else damping
         given[moving & (params == 0) & (step < 0)] = 0.0
         before = damping * np.clip(step, -LONGEST_DECAY_STEP, LONGEST_DECAY_STEP)
-        params = np.where(decays, np.maximum(params + before, 0.0), params)
+        # At 0 a weighted degree only counts the isolates, and may be at its extreme; so 0 is neared slowly.
+        params = np.where(decays, np.maximum(params + before, params / 4 * (params > 0.01)), params)
         check_decays(specification, params)
     raise unsettled_decay(specification, decays)
 
