@@ -69,6 +69,19 @@ def trails(y):
     return sum(a != c and d != b for a, b, c, d in walks) / 2
 
 
+def directed_trails(y):
+    """By the first and the last tie's direction, from whether each tie adjoins each other one."""
+    ties = np.argwhere(y)
+    other = ~np.eye(len(ties), dtype=bool)
+    firsts = [(ties[:, [end]] == ties[:, 0]) & other for end in (1, 0)]
+    lasts = [(ties[:, [1]] == ties[:, end]) & other for end in (0, 1)]
+    return [np.sum((1 * first @ last)[other]) for first in firsts for last in lasts]
+
+
+def alternating(y, weight):
+    return sum(stars(y.sum(axis=1), k) / (-weight) ** (k - 2) for k in range(2, 8))
+
+
 def stars(degrees, k):
     return sum(comb(int(d), k) for d in degrees)
 
@@ -151,6 +164,18 @@ DIRECTED = {
         y[a == GROUP][:, b == GROUP].sum() for a, b in [(1, 0), (0, 1), (1, 1)]
     ],
     'nodeocov("x"):edgecov("cost"):nodematch("g")': lambda y: np.sum(y * SCORE[:, None] * COST * SAME),
+    "threetrail": directed_trails,
+    'threetrail(levels=c("LRL", "RRR"))': lambda y: directed_trails(y)[::-3],
+    'dyadcov("cost")': lambda y: [np.triu(COST * x).sum() for x in (y * y.T, y > y.T, y < y.T)],
+    'mutual(by="g", keep=2:3)': lambda y: by_group(outdegrees(y * y.T), (1, 2)),
+    "nearsimmelian + sender(2)": lambda y: [*census(y, "210"), *np.delete(outdegrees(y), 1)],
+    'nodemix("g", base=2:8)': lambda y: [y[a == GROUP][:, a == GROUP].sum() for a in (0, 2)],
+    "mm(g ~ x > 0, levels2=4)": lambda y: y[GROUP == 0][:, SCORE > 0].sum(),
+    'F(~edges + isolates + ttriple(~x > 0), ~nodematch("g"))': lambda y: [
+        np.sum(y * SAME),
+        np.sum(outdegrees((y + y.T) * SAME) == 0),
+        np.sum((z := y * SAME * np.equal.outer(SCORE > 0, SCORE > 0)) * partners(z)),
+    ],
     **_degrees("i", indegrees),
     **_degrees("o", outdegrees),
     **{k: v for kind in ("OTP", "ITP", "OSP", "ISP", "RTP") for k, v in _directed_partners(kind).items()},
@@ -170,7 +195,20 @@ UNDIRECTED = {
     'concurrentties(by="g")': lambda y: by_group(np.maximum(outdegrees(y) - 1, 0)),
     "degree1.5": lambda y: np.sum(outdegrees(y) ** 1.5),
     'degree(1, by="g", homophily=TRUE)': lambda y: np.sum(outdegrees(y * SAME) == 1),
-    "altkstar(2, TRUE)": lambda y: sum(stars(outdegrees(y), k) / (-2) ** (k - 2) for k in range(2, 8)),
+    "altkstar(2, TRUE)": lambda y: alternating(y, 2),
+    "altkstar(exp(0.4))": lambda y: [
+        alternating(y, np.exp(0.4)),
+        (alternating(y, np.exp(0.40001)) - alternating(y, np.exp(0.39999))) / 0.00002,
+    ],
+    'opentriad + dyadcov("cost")': lambda y: [*census(y, "201"), np.sum(y * COST) / 2],
+    'smalldiff("x", 0.5)': lambda y: np.sum(y * (abs(GAP) <= 0.5)) / 2,
+    'mm("g", levels2=2:3)': lambda y: [
+        y[GROUP == 0][:, GROUP == 1].sum(),
+        y[GROUP == 1][:, GROUP == 1].sum() / 2,
+    ],
+    "mm(g ~ .)": lambda y: by_group(outdegrees(y), (1, 2)),
+    'nodefactor("g", levels=-LARGEST)': lambda y: by_group(outdegrees(y), (1, 2)),
+    'nodefactor("g", levels=-SMALLEST)': lambda y: by_group(outdegrees(y), (0, 1)),
     'nodecov("x") + absdiff("x", pow=2)': lambda y: [outdegrees(y) @ SCORE, np.sum(y * GAP**2) / 2],
     'nodefactor("g", levels=TRUE)': lambda y: by_group(outdegrees(y)),
     'nodematch("g", diff=TRUE)': lambda y: by_group(outdegrees(y * SAME) / 2),
@@ -184,6 +222,7 @@ def _one_mode_of_two(b, mode):
     return {
         f"{b}dsp(0:1)": lambda y: [np.sum(mode_pairs(y, mode) == k) for k in (0, 1)],
         f"gw{b}dsp(0.4, TRUE)": lambda y: gw(mode_pairs(y, mode), 0.4),
+        f"{b}mindegree(2)": lambda y: np.sum(outdegrees(y)[mode] >= 2),
         f"{b}concurrent": lambda y: np.sum(outdegrees(y)[mode] > 1),
         f'{b}cov("x")': lambda y: outdegrees(y)[mode] @ SCORE[mode],
         f'{b}factor("g", levels="1")': lambda y: by_group(outdegrees(y) * mode, (1,)),

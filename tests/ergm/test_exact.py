@@ -97,6 +97,15 @@ CASES = {
     ),
     "missing": Tiny("directed", 4, DIRECTED, directed, [*ARCS[:10], M, 0]),
     "structural": Tiny("directed", 4, DIRECTED, directed, [ONE, *ARCS[1:11], ZERO]),
+    "blocks": Tiny(
+        "directed",
+        4,
+        "edges + mutual",
+        lambda y: directed(y)[:2],
+        [0, 1, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0],
+        'blockdiag("g")',
+        lambda y: not y[~SAME[:4, :4]].any(),
+    ),
     "memory": Tiny(
         "directed",
         4,

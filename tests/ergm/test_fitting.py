@@ -365,3 +365,23 @@ def test_a_short_degenerate_panel_has_standard_errors():
     fit = tw.TERGM(panel, "net ~ edges + mutual + ttriple + memory()").fit(method="mple", seed=1)
     with pytest.warns(UserWarning, match="degenerate at this estimate, most likely through ttriple"):
         assert np.linalg.eigvalsh(fit.cov_params())[0] > 0
+
+
+def test_a_decay_that_runs_to_zero_while_its_term_runs_to_infinity():
+    """Nobody is isolated. The limit is not the model with an infinite coefficient at the decay 0."""
+    y = np.triu(random_ties(60, 0.04, 5)) + np.eye(60, k=1) > 0
+    y[:58, 59], y[0, 58] = False, True
+    with pytest.raises(tw.ConvergenceError, match=r"do not determine gwdegree.decay"):
+        tw.ERGM(1 * (y | y.T), "net ~ edges + gwdegree").fit(method="mple")
+
+
+def test_estimated_alternating_stars_are_the_weighted_degree_in_other_words():
+    empty = tw.ERGM(panel_of([np.zeros((200, 200))], directed=False), "net ~ edges + gwdegree(1, TRUE)")
+    panel = empty.simulate([-6.0, 4.0], seed=1).panel()
+    stars, degrees = (
+        tw.ERGM(panel, f"net ~ edges + {term}").fit(seed=1) for term in ("altkstar", "gwdegree")
+    )
+    assert abs(stars.params.iloc[2] - degrees.params.iloc[2]) < 4 * np.hypot(
+        stars.mcse.iloc[2], degrees.mcse.iloc[2]
+    )
+    assert stars.bse.iloc[2] == pytest.approx(degrees.bse.iloc[2], rel=0.15)

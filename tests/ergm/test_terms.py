@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ergm.definitions import COST, DEFINITIONS, DIRECTED, matrix_of, pairs_of, panel_of
+from ergm.definitions import COST, DEFINITIONS, DIRECTED, SAME, matrix_of, pairs_of, panel_of
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -59,6 +59,27 @@ def test_temporal_operators_apply_terms_to_union_and_intersection(before, after)
     model = tw.TERGM(panel_of("directed", [past, y]), f"y ~ Form(~{terms}) + Diss(~{terms}) + {terms}")
     expected = [defined(DIRECTED, np.maximum(past, y)), -defined(DIRECTED, past * y), defined(DIRECTED, y)]
     np.testing.assert_allclose(model.statistics(), np.concatenate(expected), atol=1e-8)
+
+
+def test_change_applies_independent_terms_to_the_pairs_that_changed():
+    past, y = (random_network("directed", seed, 0.4) for seed in range(2))
+    panel, changed = panel_of("directed", [past, y]), past != y
+    got = tw.TERGM(panel, 'y ~ Change(~edges + edgecov("cost"))').statistics()
+    assert got.to_dict() == pytest.approx(
+        {"Change(1)~edges": changed.sum(), "Change(1)~edgecov.cost": COST[changed].sum()}
+    )
+    fit = tw.TERGM(panel, "y ~ Change(~edges)").fit()
+    assert fit.params.item() == pytest.approx(np.log(changed.sum() / (56 - changed.sum())))
+
+
+def test_levels_have_the_order_and_the_names_of_r():
+    ages = ["<18", ">65", "18-65", "a_b", "a-b", "Écart", "eco", "Z"]
+    panel = tw.Panel({"y": random_network("directed", 0, 0.3)}, {"age": ages[::-1], "x": np.arange(8)})
+    model = tw.ERGM(
+        panel, 'y ~ nodefactor("age", levels=TRUE) + nodefactor(~x > 2) + idegrange(1, by=~x > 2)'
+    )
+    rest = ["nodefactor.x>2.TRUE", "ideg1+.x>2FALSE", "ideg1+.x>2TRUE"]
+    assert list(model.labels) == [f"nodefactor.age.{age}" for age in ages] + rest
 
 
 def test_temporal_terms():
@@ -121,9 +142,35 @@ def test_gwdegree_without_decay_counts_the_actors_with_ties():
         ("edges - mutual", "cannot be subtracted"),
         ("memory()", "looks back"),
         ("cycle(30)", "limit"),
+        ("F(~edges, ~mutual)", "Unknown filter"),
+        ('mutual("g", TRUE)', "same or by"),
+        ("nodecov(g ~ x)", "Name an attribute"),
         ("1 + edges", "not a term"),
     ],
 )
 def test_errors_name_the_cause(terms, message):
     with pytest.raises(tw.TiewaveError, match=message):
         tw.ERGM(panel_of("directed", [random_network("directed", 0, 0.3)]), f"y ~ {terms}")
+
+
+@pytest.mark.parametrize(
+    ("terms", "constraints", "message"),
+    [
+        ("mutual", "bd(minout=3) + bd(maxout=3)", "minout equals maxout"),
+        ("mutual", "~edges", "add the term edges"),
+        ("mutual", '~blockdiag("g")', r"rules out \d+ of the observed ties"),
+        ("Change(~mutual)", None, "only dyad-independent"),
+    ],
+)
+def test_errors_of_constraints_and_operators(terms, constraints, message):
+    panel = panel_of("directed", [random_network("directed", 0, 0.3)] * 2)
+    with pytest.raises(tw.ModelError, match=message):
+        tw.TERGM(panel, f"y ~ {terms}", constraints=constraints)
+
+
+@pytest.mark.parametrize("kind", DEFINITIONS)
+def test_blocks_are_structural_zeros(kind):
+    y = random_network(kind, 1, 0.6) * SAME
+    blocked = tw.ERGM(panel_of(kind, [y]), "y ~ edges", constraints='~blockdiag("g")').fit()
+    coded = tw.ERGM(panel_of(kind, [np.where(SAME, y, 10)]), "y ~ edges").fit()
+    assert (blocked.params.item(), blocked.bic) == pytest.approx((coded.params.item(), coded.bic))

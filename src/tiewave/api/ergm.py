@@ -66,16 +66,14 @@ class _GraphModel(Model):
         self.options = {**options, "constraints": constraints, "offset": _offsets(offset) or None}
         self._specify(data, {})
 
-    def _specify(self, data: PanelData, levels: dict[Any, list[Any]]) -> None:
+    def _specify(self, data: PanelData, levels: dict[Any, dict[Any, int]]) -> None:
         name, options = self.dependent[0], self.options
         kind = data.networks[name].kind
-        items, bounds = (
-            read_items(parse(self.formula)[0].right, kind),
-            read_constraints(options["constraints"], kind),
-        )
+        items = read_items(parse(self.formula)[0].right, kind)
+        constraints = read_constraints(options["constraints"], kind)
         self.groups = {None: data}
         self._specification = found = specify(
-            data, name, items, bounds, self._wave(data), options["offset"] or [], levels
+            data, name, items, constraints, self._wave(data), options["offset"] or [], levels
         )
         self.labels = found.labels[: found.count]
         self.names = tuple(column.name for column in found.columns[: found.count])
@@ -214,7 +212,7 @@ class ERGM(_GraphModel):
 
     panel: a `Panel`, or one graph or matrix.
     wave: the label of the wave to model, if there are several.
-    constraints: degree bounds, such as "bd(maxout=6)".
+    constraints: degree bounds such as "bd(maxout=6)", and 'blockdiag("school")'.
     offset: the coefficients of the terms inside `offset()`, in order.
     """
 

@@ -94,11 +94,32 @@ def _statistic(call: Call, context: Context) -> Statistic:
         return call.definition.build(replace(context, name=call.definition.name), **call.arguments)
 
 
+def groups_of(call: Call, context: Context) -> NDArray[Any]:
+    """Each node's level in a `nodematch`, or -1."""
+    return _statistic(call, context).keys[0]
+
+
+def _factors(item: Item, context: Context) -> list[Statistic]:
+    factors = [_statistic(call, context) for call in item.factors]
+    if item.within:
+        outer = groups_of(item.within, context)
+        for factor in factors:
+            inner = np.zeros_like(outer) if factor.groups is None else factor.groups
+            crossed = np.unique(np.column_stack([outer, inner]), axis=0, return_inverse=True)[1]
+            factor.groups = np.where(np.minimum(outer, inner) < 0, -1, crossed)
+            factor.keys = [*factor.keys, outer]
+    return factors
+
+
 def _columns(item: Item, index: int, factors: Sequence[Statistic]) -> list[Column]:
     independent = all(factor.independent for factor in factors)
     text = ":".join(call.text for call in item.factors)
     if not independent and sum(not factor.constant for factor in factors) > 1:
         raise ModelError(f"{text}: only dyad-independent terms can interact, or any one term with timecov().")
+    if not independent and len(item.signs) > 1:
+        raise ModelError(
+            f"{text}: {item.operator}() takes only dyad-independent terms. Use Form() and Diss()."
+        )
     if np.prod([float(len(factor.labels)) for factor in factors]) > MAX_ERGM_STATISTICS:
         raise ModelError(f"{text} has more than {MAX_ERGM_STATISTICS:,} statistics, which is the limit.")
     described: list[tuple[list[str], list[str]]] = [([], [])]
@@ -106,13 +127,10 @@ def _columns(item: Item, index: int, factors: Sequence[Statistic]) -> list[Colum
         own = [(label, call.definition.describe(label)) for label in factor.labels]
         described = [([*labels, label], [*names, name]) for label, name in own for labels, names in described]
     decay = next((factor.decay for factor in factors if factor.decay is not None), None)
-    prefix = {"Form": "formation: ", "Persist": "persistence: ", "Diss": "dissolution: "}.get(
-        item.operator, ""
-    )
     return [
         Column(
             item.label(":".join(labels)),
-            prefix + " x ".join(names),
+            item.name(" x ".join(names)),
             index,
             independent,
             item.offset,
@@ -140,7 +158,7 @@ def _classes(frame: Frame, keys: Sequence[NDArray[Any]], dense: bool, ties: int)
 
 def build_block(items: Sequence[Item], context: Context) -> tuple[Block, list[Column]]:
     wave, frame = context.wave, context.wave.frame
-    built = [[_statistic(call, context) for call in item.factors] for item in items]
+    built = [_factors(item, context) for item in items]
     described = [
         _columns(item, k, factors) for k, (item, factors) in enumerate(zip(items, built, strict=True))
     ]
@@ -149,15 +167,16 @@ def build_block(items: Sequence[Item], context: Context) -> tuple[Block, list[Co
         raise ModelError(f"The model has {len(columns):,} statistics; the limit is {MAX_ERGM_STATISTICS:,}.")
     layout, empty, at = _Layout(len(columns)), np.zeros(len(columns)), 0
     for item, factors, own in zip(items, built, described, strict=True):
-        factors = factors + [constant("", -1.0)] * (item.operator == "Diss")
-        layout.add(factors, at, item.rule)
-        if not own[0].independent:
-            scale = np.prod([factor.fields["number"] for factor in factors if factor.constant])
-            empty[at : at + len(own)] = scale * next(f.empty for f in factors if not f.independent)
+        # A toggle reaches the union or the intersection, never both, so the two can share their columns.
+        for rule, sign in item.signs.items():
+            layout.add(factors + [constant("", -1.0)] * (sign < 0), at, rule)
+            if not own[0].independent:
+                scale = sign * np.prod([factor.fields["number"] for factor in factors if factor.constant])
+                empty[at : at + len(own)] = scale * next(f.empty for f in factors if not f.independent)
         at += len(own)
 
     statistics = [factor for factors in built for factor in factors]
-    previous = wave.lagged[1] if any(item.rule != CURRENT for item in items) else None
+    previous = wave.lagged[1] if any(CURRENT not in item.signs for item in items) else None
     special = [s.special for s in statistics if s.special is not None] + [previous] * (previous is not None)
     few = 4 * max(wave.ties.nnz, *(past.nnz for past in wave.lagged.values()), frame.size // 2)
     listed = sparse.csr_array(wave.held.shape, dtype=bool)
@@ -171,7 +190,7 @@ def build_block(items: Sequence[Item], context: Context) -> tuple[Block, list[Co
     )
     moving = (wave.ties > listed + wave.held).nnz
     keys, dense = [key for s in statistics for key in s.keys], any(matrix.nnz > few for matrix in special)
-    inherits = previous is not None and any(item.rule == UNION for item in items)
+    inherits = previous is not None and any(UNION in item.signs for item in items)
     # What only served to build the block need not travel with it.
     parts = [replace(part, statistic=replace(part.statistic, keys=(), special=None)) for part in layout.parts]
     block = Block(
@@ -186,7 +205,7 @@ def build_block(items: Sequence[Item], context: Context) -> tuple[Block, list[Co
         inherited=pairs_of(previous) if inherits else np.zeros((0, 2), np.int32),
         status=cell_fields(codes),
         previous=None if previous is None else cell_fields(previous),
-        classes=_classes(frame, keys, dense, moving),
+        classes=_classes(frame, [*wave.groups, *keys], dense, moving),
         observations=frame.dyads - wave.missing.nnz - wave.held.nnz,
         moving=moving,
     )

@@ -24,8 +24,10 @@ The terms of an [ERGM](ergm.md) or a [TERGM](tergm.md), with the names and argum
 
 - An attribute is a name in quotes, `c("sex", "grade")` for their combinations, or an expression such as
   `~log(age)` or `~age > 12`.
-- Levels are the sorted values in all modelled waves. `levels=` chooses some: `TRUE` for all, positions
-  from 1, negative positions to leave out, or values in quotes.
+- Levels are the values in all modelled waves, sorted as R does in English: punctuation, digits, letters.
+- `levels=` chooses some: `TRUE` for all, positions from 1,
+  negative positions to leave out, values in quotes, or `-LARGEST` or `-SMALLEST` to leave out the most
+  or least common. The older `keep=` means the same, and `base=` gives positions to leave out.
 - `b1` in a name is the first mode of a two-mode network, and `b2` the second.
 """
 
@@ -36,7 +38,7 @@ def built_in() -> list[Definition]:
 
 def _usage(entry: Definition) -> str:
     def default(value: object) -> str:
-        constants = {"True": "TRUE", "False": "FALSE", "None": "NULL", "inf": "Inf"}
+        constants = {"None": "NULL", "inf": "Inf"}
         return f'"{value}"' if isinstance(value, str) else constants.get(str(value), written(value))
 
     arguments = [

@@ -12,7 +12,6 @@ from tiewave.ergm.blocks import Block, Part
 from tiewave.ergm.frames import Pairs
 from tiewave.ergm.sampler import GIBBS, IMPUTING, Chain, Classes
 from tiewave.ergm.state import CURRENT, Cells, Leg, Network, Side, Term, View
-from tiewave.ergm.terms.registry import geometric_table
 from tiewave.inference.estimate import Array
 from tiewave.kernels.compiling import address_of
 from tiewave.kernels.graph import Graph, new_rows
@@ -117,8 +116,8 @@ class Engine:
     def __init__(self, block: Block) -> None:
         self.block, frame = block, block.frame
         views, change = _Views(block), np.zeros(block.room)
-        terms = [(part.decay, views.attach(part, change)) for part in block.parts]
-        self._curved = [(decay, term) for decay, term in terms if decay >= 0]
+        terms = [(part, views.attach(part, change)) for part in block.parts]
+        self._curved = [(part, term) for part, term in terms if part.decay >= 0]
         network = Network(
             views=list(views.made.values()),
             outgoing=views.main.outgoing,
@@ -154,8 +153,8 @@ class Engine:
 
     def load(self, params: Array, ties: Pairs, key: int = 0, index: int = 0) -> Array:
         """Take on these ties and the decays in `params`; gives the statistics."""
-        for decay, term in self._curved:
-            term.values = geometric_table(params[decay], self.block.frame.size, slope=True)
+        for part, term in self._curved:
+            term.values = part.statistic.curve(params[part.decay], self.block.frame.size)
         self.chain.statistics = self.block.empty.copy()
         sampler.load(self.chain, np.array(ties, np.int32, order="C"), key, index)
         return self.chain.statistics

@@ -1,7 +1,9 @@
 """One modelled wave: who takes part, which pairs are free, and what the earlier waves held."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import isqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from scipy import sparse
 
 from tiewave.data.records import STRUCTURAL_ONE, NetworkData, PanelData, cells
 from tiewave.errors import ModelError
+from tiewave.limits import MAX_LISTED_PAIRS
 
 Pairs = NDArray[np.int32]
 
@@ -57,6 +60,24 @@ class Wave:
     held: sparse.csr_array
     lagged: Mapping[int, sparse.csr_array]
     unknown_past: int = 0  # observed pairs that are held because a lagged term cannot be read for them
+    groups: tuple[NDArray[Any], ...] = ()  # the nodes' groups, between which there are no ties
+
+    def confined(self, groups: NDArray[Any]) -> "Wave":
+        """With the pairs between these groups of nodes held at 0."""
+        frame = self.frame
+        if frame.size**2 > MAX_LISTED_PAIRS:
+            raise ModelError(f"blockdiag() is limited to {isqrt(MAX_LISTED_PAIRS):,} actors in a wave.")
+        apart = groups[:, None] != groups
+        if frame.alters:
+            apart[:, : len(frame.actors)] = apart[len(frame.actors) :] = False
+        barred = sparse.csr_array(apart if frame.kind == "directed" else np.triu(apart))
+        return replace(
+            self,
+            ties=self.ties > barred,
+            missing=self.missing > barred,
+            held=self.held + barred,
+            groups=(*self.groups, groups),
+        )
 
 
 def pairs_of(matrix: sparse.csr_array) -> Pairs:

@@ -207,7 +207,8 @@ class Search:
             symptom = (
                 "wherever simulated networks come near the data, they go on to fill with ties or to empty"
             )
-            return degeneracy(specification, np.mean(self.setbacks, axis=0), symptom)
+            advice = ' The estimates of method="mple", which is btergm\'s, need no simulation.'
+            return degeneracy(specification, np.mean(self.setbacks, axis=0), symptom, advice)
         values, vectors = np.linalg.eigh(self.newton(sample)[2])
         weight = np.abs(self.basis @ vectors[:, 0]) * np.sqrt(np.diag(self.start.information))
         if values[0] < 0.02:

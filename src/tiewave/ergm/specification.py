@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiewave.data.records import PanelData
-from tiewave.ergm.blocks import Block, Column, build_block
+from tiewave.ergm.blocks import Block, Column, build_block, groups_of
 from tiewave.ergm.frames import Frame, Wave, frame_of, observed_wave
-from tiewave.ergm.reading import Item, lags_of
+from tiewave.ergm.reading import Call, Item, bounds_of, lags_of
 from tiewave.ergm.terms.context import Context
 from tiewave.errors import ModelError, listing
 from tiewave.inference.estimate import Array, Estimate
@@ -23,17 +23,21 @@ HUGE = 1e30  # stands for an infinite coefficient in the kernels, where it must 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """How to build a wave's block. The last `bounds` items are the constraints."""
+    """How to build a wave's block. The last `bounds` items are the degree bounds."""
 
     data: PanelData
     name: str
     items: list[Item]
     bounds: int
+    blockings: list[Call]
     frames: Sequence[Frame]
-    levels: dict[Any, list[Any]]
+    levels: dict[Any, dict[Any, int]]
 
     def build(self, wave: Wave) -> tuple[Block, list[Column]]:
-        return build_block(self.items, Context(self.data, self.frames, wave, known_levels=self.levels))
+        context = Context(self.data, self.frames, wave, known_levels=self.levels)
+        for call in self.blockings:
+            context.wave = context.wave.confined(groups_of(call, context))
+        return build_block(self.items, context)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,10 +144,10 @@ def specify(
     data: PanelData,
     name: str,
     items: list[Item],
-    bounds: list[Item],
+    constraints: list[Call],
     wave: int | None,
     offset: Sequence[float],
-    levels: dict[Any, list[Any]],
+    levels: dict[Any, dict[Any, int]],
 ) -> Specification:
     """The model of one `wave`, or of every wave that has the past which the terms read."""
     own, reverse = lags_of(items)
@@ -156,7 +160,9 @@ def specify(
     modelled = range(first, len(data.waves)) if wave is None else [wave]
     frames = [frame_of(data, name, index, own | reverse) for index in modelled]
     waves = [observed_wave(data.networks[name], frame, own, reverse) for frame in frames]
-    recipe = Recipe(data, name, items + bounds, len(bounds), frames, levels)
+    bounds = bounds_of(constraints, frames[0].kind == "directed")
+    blockings = [call for call in constraints if call.definition.name == "blockdiag"]
+    recipe = Recipe(data, name, items + bounds, len(bounds), blockings, frames, levels)
     built = [recipe.build(wave) for wave in waves]
     columns = built[0][1]
     notes = []
@@ -166,4 +172,9 @@ def specify(
             "but keep their observed value in the other pairs' statistics."
         )
     blocks = [block for block, _ in built]
+    if lost := sum(wave.ties.nnz - len(block.ties) for wave, block in zip(waves, blocks, strict=True)):
+        raise ModelError(
+            f"{listing(call.text for call in blockings)} rules out {lost:,} of the observed ties. "
+            "Remove those ties, or use the term nodematch instead."
+        )
     return Specification(recipe, blocks, columns, _given(columns, len(bounds), offset), tuple(notes))

@@ -26,6 +26,7 @@ _OPERATORS: dict[str, Any] = {
 _FUNCTIONS: dict[str, Any] = {
     "I": np.asarray,
     "abs": np.abs,
+    "as.numeric": lambda values: np.asarray(values, float),
     "exp": np.exp,
     "floor": np.floor,
     "log": np.log,
@@ -35,13 +36,19 @@ _FUNCTIONS: dict[str, Any] = {
     "round": np.round,
     "sqrt": np.sqrt,
 }
+BY_SIZE = ("LARGEST", "SMALLEST", "-LARGEST", "-SMALLEST")
 
 
 @dataclass(frozen=True)
 class Expression:
-    """An argument that starts with `~`."""
+    """An argument with `~`: what follows it, and what stands before it."""
 
     node: Node
+    left: Node | None = None
+
+
+def _is_logical(values: Any) -> bool:
+    return np.asarray(values).dtype == bool
 
 
 def compute(node: Node, variable: Callable[[str], Any]) -> Any:
@@ -62,7 +69,8 @@ def compute(node: Node, variable: Callable[[str], Any]) -> Any:
         operands.insert(0, 0.0)
     try:
         with np.errstate(all="ignore"):
-            return np.asarray(table[node.value](*operands), float)
+            result = np.asarray(table[node.value](*(x * 1 if _is_logical(x) else x for x in operands)))
+            return result if _is_logical(result) else result.astype(float)
     except (TypeError, ValueError):
         raise FormulaError(f"{node.text} needs numbers.") from None
 
@@ -77,8 +85,10 @@ def value_of(node: Node) -> Any:
         return node.value
     if node.kind == "name":
         return {"T": True, "F": False}.get(node.value, node.value)
-    if node.is_operator("~") and len(node.arguments) == 1:
-        return Expression(node.arguments[0])
+    if node.is_operator("~"):
+        return Expression(*reversed(node.arguments))
+    if node.text in BY_SIZE:
+        return node.text
     if node.is_operator("("):
         return value_of(node.arguments[0])
     if node.kind == "call" and node.value in ("c", "I"):
@@ -103,7 +113,9 @@ def as_list(value: Any) -> list[Any]:
 
 def written(value: Any) -> str:
     """A value as R prints it in a name."""
-    return value if isinstance(value, str) else f"{value:.15g}" if isinstance(value, float) else str(value)
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def real(name: str, value: Any, least: float = -np.inf) -> float:
@@ -133,6 +145,11 @@ def choice(name: str, value: Any, valid: Sequence[str]) -> str:
     if value not in valid:
         raise FormulaError(unknown(name, value, valid))
     return str(value)
+
+
+def without(base: Any, levels: Any) -> Any:
+    """ergm's older `base=`, the positions to leave out, as `levels=`; those if there is no base."""
+    return levels if base is None else [-place for place in wholes("base", base, -(10**9))]
 
 
 def select(levels: Sequence[str], wanted: Any) -> list[int]:

@@ -1,7 +1,9 @@
 """What a term may ask of the data at one wave."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,10 @@ from scipy import sparse
 
 from tiewave.data.records import PanelData
 from tiewave.ergm.frames import Frame, Wave
-from tiewave.ergm.terms.arguments import Expression, as_list, compute, select, written
+from tiewave.ergm.terms.arguments import BY_SIZE, Expression, as_list, compute, select, written
 from tiewave.errors import DataError, FormulaError, ModelError, listing, unknown
+
+_MARKS = {mark: k - 99 for k, mark in enumerate(" _-\N{EN DASH},;:!?.'\"()[]{}@*/\\&#%`^+<=>|~≤≥$")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +38,12 @@ class Factor:
 
 
 def _r_order(value: Any) -> Any:
-    return (1, value.casefold(), value.swapcase()) if isinstance(value, str) else (0, value)
+    """Unicode's default collation, as in R: by the bare characters, then by accents, then by case."""
+    if not isinstance(value, str):
+        return 0, value
+    letters = unicodedata.normalize("NFD", value.casefold())
+    bare = [_MARKS.get(letter, ord(letter)) for letter in letters if not unicodedata.combining(letter)]
+    return 1, bare, letters, value.swapcase()
 
 
 @dataclass(eq=False)
@@ -46,7 +55,7 @@ class Context:
     frames: Sequence[Frame]
     wave: Wave
     name: str = ""
-    known_levels: dict[Any, list[Any]] = field(default_factory=dict)
+    known_levels: dict[Any, dict[Any, int]] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -102,12 +111,12 @@ class Context:
         return np.concatenate(parts)
 
     def _values(self, attr: Any, mode: int, frame: Frame) -> tuple[str, NDArray[Any]]:
-        if isinstance(attr, Expression):
+        if isinstance(attr, Expression) and attr.left is None:
             values = compute(attr.node, lambda name: self._attribute(name, mode, frame))
             return attr.node.text, np.broadcast_to(values, self.nodes(mode, frame).sum())
         names = as_list(attr)
         if not names or not all(isinstance(name, str) for name in names):
-            raise FormulaError(f'Name an attribute, as in {self.name}("age"), not {attr!r}.')
+            raise FormulaError(f'Name an attribute, as in {self.name}("age"), or give ~ and an expression.')
         columns = [self._attribute(name, mode, frame) for name in names]
         if len(names) == 1:
             return names[0], columns[0]
@@ -125,18 +134,21 @@ class Context:
         full[self.nodes(mode)] = values
         return name, full
 
-    def distinct(self, attr: Any, mode: int = 0) -> list[Any]:
-        """An attribute's values over all modelled waves, in R's order."""
+    def distinct(self, attr: Any, mode: int = 0) -> dict[Any, int]:
+        """An attribute's values over all modelled waves, in R's order, and how often each occurs."""
         key = (repr(attr), mode)
         if key not in self.known_levels:
-            seen = {value for frame in self.frames for value in self._values(attr, mode, frame)[1].tolist()}
-            self.known_levels[key] = sorted(seen, key=_r_order)
+            seen = Counter(x for frame in self.frames for x in self._values(attr, mode, frame)[1].tolist())
+            self.known_levels[key] = {value: seen[value] for value in sorted(seen, key=_r_order)}
         return self.known_levels[key]
 
     def factor(self, attr: Any, levels: Any = None, mode: int = 0) -> Factor:
         name, values = self._values(attr, mode, self.wave.frame)
         distinct = self.distinct(attr, mode)
         places = {value: k for k, value in enumerate(distinct)}
+        if levels in BY_SIZE:
+            place = 1 + places[(max if "LARGEST" in levels else min)(distinct, key=distinct.__getitem__)]
+            levels = -place if levels.startswith("-") else place
         codes = np.full(self.size, -1, np.int32)
         codes[self.nodes(mode)] = [places.get(value, -1) for value in values.tolist()]
         return Factor(name, [written(value) for value in distinct], codes).only(levels)
@@ -149,9 +161,11 @@ class Context:
         codes = np.where(self.nodes(mode), numbers - low, -1).astype(np.int32)
         return Factor("", [str(k + 1) for k in range(low, high)], codes).only(nodes)
 
-    def covariate(self, name: Any) -> sparse.csr_array:
-        """A dyadic covariate, or another network of the panel, on this wave's nodes."""
+    def covariate(self, name: Any, *, symmetric: bool = False) -> sparse.csr_array:
+        """A dyadic covariate, or another network of the panel, on this wave's nodes; if `symmetric`, above
+        the diagonal only, as for an undirected network."""
         data, frame = self.data, self.wave.frame
+        frame = replace(frame, kind="undirected") if symmetric else frame
         if not isinstance(name, str) or name not in {*data.dyads, *data.networks}:
             raise FormulaError(unknown("dyadic covariate", name, [*data.dyads, *data.networks]))
         if name in data.dyads:
@@ -169,5 +183,5 @@ class Context:
                 f"The covariate {name} is missing for some pairs. Fill in a value, or drop those actors."
             )
         if placed.nnz and mirrored.nnz and abs(placed - mirrored).max() > 1e-9 * abs(placed).max():
-            raise ModelError(f"The network is undirected, but {name} is not symmetric. Make it symmetric.")
+            raise ModelError(f"{name} is not symmetric, but these pairs have no direction. Make it so.")
         return placed if placed.nnz else mirrored

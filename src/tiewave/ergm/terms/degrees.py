@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 from scipy.special import comb
 
 from tiewave.ergm.state import Term, add_step
-from tiewave.ergm.terms.arguments import as_list, flag, real, whole, wholes, written
+from tiewave.ergm.terms.arguments import as_list, flag, real, wholes, written
 from tiewave.ergm.terms.context import Context, Factor
 from tiewave.ergm.terms.registry import (
-    ANY,
     DIRECTED,
     TWO_MODE,
     UNDIRECTED,
-    Definition,
     Statistic,
     geometric_table,
     term,
@@ -59,7 +57,9 @@ def degree_sum(
     return Statistic(labels, _degrees, fields, empty, **more)
 
 
-def _counted(c: Context, stems: list[str], table: Any, by: Any, homophily: Any, levels: Any) -> Statistic:
+def _counted(
+    c: Context, stems: list[str], table: Any, by: Any, homophily: Any, levels: Any, joint: str
+) -> Statistic:
     if flag("homophily", homophily):
         factor = c.factor(by, levels)
         labels = [f"{stem}.homophily.{factor.name}" for stem in stems]
@@ -67,7 +67,7 @@ def _counted(c: Context, stems: list[str], table: Any, by: Any, homophily: Any, 
     if by is None:
         return degree_sum(c, _side(c), stems, table)
     factor = c.factor(by, levels, c.mode)
-    labels = [f"{stem}.{factor.name}.{level}" for level in factor.levels for stem in stems]
+    labels = [f"{stem}.{factor.name}{joint}{level}" for level in factor.levels for stem in stems]
     return degree_sum(c, _side(c), labels, table, factor)
 
 
@@ -81,7 +81,7 @@ def degree(c: Context, d: Any, by: Any = None, homophily: Any = False, levels: A
     the ties within its levels."""
     degrees = wholes("d", d)
     stems = [f"{c.name if by is None else c.name.removesuffix('ree')}{k}" for k in degrees]
-    return _counted(c, stems, _counts(c) == degrees, by, homophily, levels)
+    return _counted(c, stems, _counts(c) == degrees, by, homophily, levels, ".")
 
 
 @term("b2degrange", "second-mode actors in degree range", TWO_MODE)
@@ -102,7 +102,15 @@ def degrange(
     stems = [
         f"{_side(c)}deg{a}" + (f"to{b:g}" if b < np.inf else "+") for a, b in zip(low, high, strict=True)
     ]
-    return _counted(c, stems, (low <= _counts(c)) & (_counts(c) < high), by, homophily, levels)
+    return _counted(c, stems, (low <= _counts(c)) & (_counts(c) < high), by, homophily, levels, "")
+
+
+@term("b2mindegree", "second-mode actors of at least degree", TWO_MODE)
+@term("b1mindegree", "first-mode actors of at least degree", TWO_MODE)
+def mindegree(c: Context, d: Any) -> Statistic:
+    """The number of actors of one mode with at least `d` ties."""
+    degrees = wholes("d", d)
+    return degree_sum(c, "", [f"{c.name.removesuffix('ree')}{k}" for k in degrees], _counts(c) >= degrees)
 
 
 @term("b2star", "second-mode stars", TWO_MODE)
@@ -157,7 +165,7 @@ def geometric(c: Context, decay: Any, fixed: Any) -> tuple[float, NDArray[np.flo
     """A geometrically weighted term's decay, its table, and whether the decay is estimated."""
     curved = not flag("fixed", fixed)
     value = real("decay", 0.5 if decay is None and curved else decay, 0)
-    return value, geometric_table(value, c.size, slope=curved), curved
+    return value, geometric_table(value, c.size)[:, : 1 + curved], curved
 
 
 @term("gwb2degree", "geometrically weighted second-mode degree", TWO_MODE)
@@ -186,24 +194,21 @@ def gwdegree(
     return degree_sum(c, _side(c), labels, table, decay=decay if curved else None)
 
 
+def _alternating_table(decay: float, size: int) -> NDArray[np.float64]:
+    """e^a (k - w(k)), and its slope in the decay a."""
+    weights, slopes = geometric_table(decay, size).T
+    excess = np.arange(size + 1) - weights
+    return np.exp(decay) * np.column_stack([excess, excess - slopes])
+
+
 @term("altkstar", "alternating stars", UNDIRECTED + TWO_MODE)
-def altkstar(c: Context, lambda_: Any, fixed: Any = False) -> Statistic:
-    """The sum over actors of L^2 ((1 - 1/L)^d - 1 + d/L), for the degree d and L = `lambda`."""
-    if not flag("fixed", fixed):
-        raise FormulaError("Add fixed=TRUE; to estimate the weight, use gwdegree with edges, the same model.")
-    weight = real("lambda", lambda_, 0.5)
-    table = weight**2 * ((1 - 1 / weight) ** _counts(c) - 1 + _counts(c) / weight)
-    return degree_sum(c, "", [f"altkstar.{written(weight)}"], table)
-
-
-def _violations(
-    c: Context, maxout: Any = None, maxin: Any = None, minout: Any = None, minin: Any = None
-) -> Statistic:
-    """By how many ties the actors break the one bound that is given; if undirected, any bounds the degree."""
-    bounds = {"maxout": maxout, "maxin": maxin, "minout": minout, "minin": minin}
-    ((name, bound),) = [(name, whole(name, bound)) for name, bound in bounds.items() if bound is not None]
-    excess = _counts(c) - bound if name.startswith("max") else bound - _counts(c)
-    return degree_sum(c, name[3] if c.directed else "", [f"bd({name}={bound})"], np.maximum(excess, 0))
-
-
-BOUNDS = Definition("bd", "degree bound", ANY, _violations)
+def altkstar(c: Context, lambda_: Any = 2, fixed: Any = False) -> Statistic:
+    """The sum over actors of L^2 ((1 - 1/L)^d - 1 + d/L), for the degree d and L = `lambda`. Unless
+    `fixed=TRUE`, the logarithm of L is estimated, as `altkstar.decay`."""
+    curved = not flag("fixed", fixed)
+    weight = real("lambda", lambda_, 1 if curved else 0.5)
+    decay = float(np.log(weight))
+    table = _alternating_table(decay, c.size)
+    if curved:
+        return degree_sum(c, "", [c.name, f"{c.name}.decay"], table, decay=decay, curve=_alternating_table)
+    return degree_sum(c, "", [f"altkstar.{written(weight)}"], table[:, :1])

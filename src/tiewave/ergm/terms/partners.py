@@ -147,11 +147,17 @@ def simmelianties(c: Context) -> Statistic:
 @term("b2nodematch", "two-paths within a second-mode category", TWO_MODE)
 @term("b1nodematch", "two-paths within a first-mode category", TWO_MODE)
 def two_mode_match(
-    c: Context, attr: Any, diff: Any = False, alpha: Any = 1, beta: Any = 1, levels: Any = None
+    c: Context,
+    attr: Any,
+    diff: Any = False,
+    keep: Any = None,
+    alpha: Any = 1,
+    beta: Any = 1,
+    levels: Any = None,
 ) -> Statistic:
     """The number of two-paths between actors of one mode who share a value. `alpha` raises each such pair's
     count to a power; `beta` does so with each tie's count, and halves the sum."""
-    factor, diff = c.factor(attr, levels, c.mode), flag("diff", diff)
+    factor, diff = c.factor(attr, levels or keep, c.mode), flag("diff", diff)
     alpha, beta, counts = real("alpha", alpha, 0), real("beta", beta, 0), np.arange(c.size + 1.0)
     if alpha != 1 and beta != 1:
         raise FormulaError("Give alpha or beta, not both.")

@@ -17,6 +17,13 @@ ONE_MODE = DIRECTED + UNDIRECTED
 ANY = ONE_MODE + TWO_MODE
 
 
+def geometric_table(decay: float, size: int) -> NDArray[np.float64]:
+    """A row for each k up to `size`: w(k) = 1 + r + ... + r^(k-1), with r = 1 - e^-a, and dw/da."""
+    powers = (-np.expm1(-decay)) ** np.arange(size)
+    weights = np.concatenate([[0.0], np.cumsum(powers)])
+    return np.column_stack([weights, weights - np.concatenate([[0.0], np.arange(1, size + 1) * powers])])
+
+
 @dataclass(eq=False)
 class Statistic:
     """A term on one wave, as plain data. `fields` go into the `Term` record that `kernel` reads."""
@@ -32,6 +39,7 @@ class Statistic:
     groups: NDArray[Any] | None = None  # read only the ties within these groups
     reciprocal: bool = False  # read only the mutual ties, as an undirected graph
     decay: float | None = None  # where an estimated decay starts
+    curve: Callable[[float, int], NDArray[np.float64]] = geometric_table  # the kernel's table at a decay
     inner: Callable[..., float] | None = None  # a user's function, which `kernel` calls
     # The rest only guides the proposals.
     keys: Sequence[NDArray[Any]] = ()  # what it reads of each actor
@@ -100,12 +108,3 @@ def term(
         return build
 
     return enter
-
-
-def geometric_table(decay: float, size: int, *, slope: bool = False) -> NDArray[np.float64]:
-    """w(k) = e^a (1 - r^k) = 1 + r + ... + r^(k-1), with r = 1 - e^-a; with `slope`, also dw/da."""
-    powers = (-np.expm1(-decay)) ** np.arange(size)
-    weights = np.concatenate([[0.0], np.cumsum(powers)])
-    if not slope:
-        return weights[:, None]
-    return np.column_stack([weights, weights - np.concatenate([[0.0], np.arange(1, size + 1) * powers])])

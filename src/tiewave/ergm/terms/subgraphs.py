@@ -11,17 +11,23 @@ from tiewave.ergm.state import Term, common, has
 from tiewave.ergm.terms.arguments import as_list, flag, select, wholes
 from tiewave.ergm.terms.context import Context
 from tiewave.ergm.terms.degrees import degree_sum
-from tiewave.ergm.terms.registry import ANY, DIRECTED, ONE_MODE, TWO_MODE, UNDIRECTED, Statistic, term
+from tiewave.ergm.terms.registry import ANY, DIRECTED, ONE_MODE, UNDIRECTED, Statistic, term
 from tiewave.errors import FormulaError
 from tiewave.inference.structure import TRIADS
 from tiewave.limits import MAX_CYCLE_LENGTH
 
 _UNDIRECTED_TRIADS = {"0": "003", "1": "102", "2": "201", "3": "300"}
+_TRAILS = ("RRR", "RRL", "LRR", "LRL")
 _ARCS = ("ih", "hi", "jh", "hj", "ji", "ij")  # the bits of a triad's code
 
 
 def _reciprocity(term: Term, i: int, j: int) -> None:
     term.out[term.first[i]] = term.tied if has(term.outgoing, j, i) else term.untied
+
+
+def _mutual_ends(term: Term, i: int, j: int) -> None:
+    for column in (term.first[i], term.first[j]):
+        term.out[max(column, 0)] += column >= 0 and has(term.outgoing, j, i)
 
 
 def _two_paths(term: Term, i: int, j: int) -> None:
@@ -40,6 +46,21 @@ def _three_trails(term: Term, i: int, j: int) -> None:
         for h in rows[end]:
             count += rows[h].size - 1
     term.out[0] = count
+
+
+def _directed_trails(term: Term, i: int, j: int) -> None:
+    """A trail's middle tie points right. The first tie enters its sender (R) or leaves it (L); the last
+    leaves its receiver (R) or enters it (L). `first` has each column's two turns, as bits set for L."""
+    out, into = term.outgoing.rows, term.incoming.rows
+    for k in range(term.width):
+        early, late = term.first[k] >> 1, term.first[k] & 1
+        before, after = out if early else into, into if late else out
+        count = before[i].size * after[j].size - (term.first[k] == 0 and has(term.outgoing, j, i))
+        for h in out[i if early else j]:
+            count += after[h].size - late
+        for h in into[j if late else i]:
+            count += before[h].size - early
+        term.out[k] = count
 
 
 def _cycles(term: Term, i: int, j: int) -> None:
@@ -95,17 +116,26 @@ def _within(c: Context, attr: Any, diff: Any, levels: Any, stem: str) -> tuple[l
 
 
 @term("mutual", "mutual pairs", DIRECTED)
-def mutual(c: Context, same: Any = None, diff: Any = False, levels: Any = None) -> Statistic:
+def mutual(
+    c: Context, same: Any = None, by: Any = None, diff: Any = False, keep: Any = None, levels: Any = None
+) -> Statistic:
     """The number of pairs tied in both directions; with `same`, of those who share that attribute's value,
-    and with `diff` for each level."""
-    labels, columns, groups = _within(c, same, diff, levels, "mutual.same")
+    and with `diff` for each level. With `by`, the number of their members at each level of an attribute."""
+    if by is not None:
+        if same is not None:
+            raise FormulaError("Give same or by, not both. For a count at each level of same, add diff=TRUE.")
+        factor = c.factor(by, levels or keep)
+        return Statistic(factor.labels("mutual.by"), _mutual_ends, {"first": factor.codes}, returning=True)
+    labels, columns, groups = _within(c, same, diff, levels or keep, "mutual.same")
     return Statistic(labels, _reciprocity, {"first": columns, "tied": 1}, groups=groups, returning=True)
 
 
 @term("asymmetric", "asymmetric pairs", DIRECTED)
-def asymmetric(c: Context, attr: Any = None, diff: Any = False, levels: Any = None) -> Statistic:
+def asymmetric(
+    c: Context, attr: Any = None, diff: Any = False, keep: Any = None, levels: Any = None
+) -> Statistic:
     """The number of pairs tied in exactly one direction."""
-    labels, columns, groups = _within(c, attr, diff, levels, c.name)
+    labels, columns, groups = _within(c, attr, diff, levels or keep, c.name)
     fields = {"first": columns, "tied": -1, "untied": 1}
     return Statistic(labels, _reciprocity, fields, groups=groups, returning=True)
 
@@ -142,10 +172,15 @@ def simmelian(c: Context) -> Statistic:
     )
 
 
-@term("threetrail", "three-trails", UNDIRECTED + TWO_MODE, "threepath")
-def threetrail(c: Context) -> Statistic:
-    """The number of walks along three different ties; a triangle holds three."""
-    return Statistic([c.name], _three_trails)
+@term("threetrail", "three-trails", ANY, "threepath")
+def threetrail(c: Context, keep: Any = None, levels: Any = None) -> Statistic:
+    """The number of walks along three different ties; a triangle holds three. If directed, there is a count
+    for each of i→j→k→l (`RRR`), i→j→k←l (`RRL`), i←j→k→l (`LRR`) and i←j→k←l (`LRL`)."""
+    if not c.directed:
+        return Statistic([c.name], _three_trails)
+    chosen = select(_TRAILS, levels or keep)
+    fields = {"first": np.array(chosen), "width": len(chosen)}
+    return Statistic([f"{c.name}.{_TRAILS[k]}" for k in chosen], _directed_trails, fields)
 
 
 @term("cycle", "cycles", ANY)
@@ -197,6 +232,13 @@ def triadcensus(c: Context, levels: Any = None) -> Statistic:
 def balance(c: Context) -> Statistic:
     """The number of triads of class 102 or 300; if undirected, of those with one tie or three."""
     return _triads(c, [c.name], [["102", "300"]])
+
+
+@term("nearsimmelian", "triads one tie short of complete", DIRECTED)
+@term("opentriad", "open triads", UNDIRECTED)
+def opentriad(c: Context) -> Statistic:
+    """The number of triads that lack exactly one tie."""
+    return _triads(c, [c.name], [["210" if c.directed else "201"]])
 
 
 @term("intransitive", "intransitive triads", DIRECTED)
