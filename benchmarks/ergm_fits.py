@@ -1,5 +1,5 @@
-"""ERGM and TERGM fits, in CPU seconds, beside ergmx: `python benchmarks/ergm_fits.py [part of a job's
-name]`."""
+"""ERGM and TERGM fits, in CPU seconds, beside ergmx and btergm:
+`python benchmarks/ergm_fits.py [part of a job's name]`."""
 
 import resource
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 import networkx
 import numpy as np
 from scipy import sparse
-from timing import PEER_PYTHON, SHARED, Row, ask_peer, cpu_seconds, panel
+from timing import PEER_PYTHON, RSCRIPT, SHARED, Row, ask_peer, cpu_seconds, panel
 
 import tiewave as tw
 
@@ -34,10 +34,25 @@ COMPARED = [
 SEEDS = (1, 2)
 PEER_LIMIT = 150  # seconds on one fit, after which the peer is stopped
 PEER_PATIENCE = 15  # seconds on one job, after which the peer gets no further seed
+BTERGM_REPLICATES = (2, 22)  # two runs, which tell the set-up from the cost of a replicate
 
 
 def _precision(fit):
     return f"Monte Carlo error {(fit.mcse / fit.bse).max():.3f} SE"
+
+
+def _gap(fit, params):
+    return f"estimates differ by at most {np.max(np.abs(fit.params - params) / fit.bse):.2f} SE"
+
+
+def _beside_btergm(row, fit, request):
+    answer = ask_peer(RSCRIPT, "ergm_btergm.R", request | {"replicates": BTERGM_REPLICATES})
+    each, set_up = np.polyfit(BTERGM_REPLICATES, answer["seconds"], 1)
+    remark = (
+        f"btergm's time is scaled from runs of {' and '.join(map(str, BTERGM_REPLICATES))} replicates: "
+        f"{set_up:.3g} s of set-up and {each:.3g} s for each; {_gap(fit, answer['params'])}"
+    )
+    return Row(row.job, row.seconds, "btergm", set_up + each * request["replicates"], remark)
 
 
 def _compared(job, data, terms, likelihood, replicates):
@@ -59,26 +74,26 @@ def _compared(job, data, terms, likelihood, replicates):
     if not replicates:
         default = cpu_seconds(lambda: [fit(seed) for seed in SEEDS])[1] / len(SEEDS)
         row.remark += f"; {default:.3g} s at the default precision"
+    request = {
+        "path": str(SHARED / "reference" / "real" / f"{data}.json"),
+        "networkx": str(Path(networkx.__file__).parents[1]),
+        "terms": terms,
+        "limit": PEER_LIMIT,
+        "likelihood": likelihood,
+        "replicates": replicates,
+    }
     if PEER_PYTHON:
-        request = {
-            "path": str(SHARED / "reference" / "real" / f"{data}.json"),
-            "networkx": str(Path(networkx.__file__).parents[1]),
-            "terms": terms,
-            "limit": PEER_LIMIT,
-            "likelihood": likelihood,
-            "replicates": replicates,
-        }
         answers = []
         for seed in SEEDS:
             if sum(answer["seconds"] for answer in answers) < PEER_PATIENCE:
                 answers.append(ask_peer(PEER_PYTHON, "ergm_peer.py", request | {"seed": seed}))
-        outcome = "the peer had no estimate by then"
-        if params := answers[0]["params"]:
-            gap = np.max(np.abs(fits[0].params - params) / fits[0].bse)
-            outcome = f"estimates differ by at most {gap:.2f} SE"
+        params = answers[0]["params"]
+        outcome = _gap(fits[0], params) if params else "the peer had no estimate by then"
         row.peer, row.peer_seconds = "ergmx", np.mean([answer["seconds"] for answer in answers])
         row.remark = f"{row.remark}; {outcome}".lstrip("; ")
-    return row
+    yield row
+    if RSCRIPT and replicates:
+        yield _beside_btergm(row, fits[0], request)
 
 
 def _simulated(actors, terms, params, directed):
@@ -116,7 +131,7 @@ def rows(only=""):
     if only in (job := "ERGM MLE, 25 actors (simulated)"):
         fit, seconds = cpu_seconds(lambda: small.fit(seed=1))
         yield Row(job, seconds, remark=_precision(fit))
-    yield from (_compared(*job) for job in COMPARED if only in job[0])
+    yield from (row for job in COMPARED if only in job[0] for row in _compared(*job))
     for kind, extra, more in ("categorical", "", []), ("continuous", ' + absdiff("score")', [-0.3]):
         for method in "mple", "mle":
             if only in (job := f"ERGM {method.upper()}, 10,000 actors, {kind} attribute (simulated)"):
