@@ -385,3 +385,17 @@ def test_estimated_alternating_stars_are_the_weighted_degree_in_other_words():
         stars.mcse.iloc[2], degrees.mcse.iloc[2]
     )
     assert stars.bse.iloc[2] == pytest.approx(degrees.bse.iloc[2], rel=0.15)
+
+
+def test_a_forecast_keeps_to_its_blocks():
+    group = np.arange(12) % 3
+    same = group[:, None] == group
+    panel = panel_of([random_ties(12, 0.5, seed) * same for seed in range(2)], {"g": group})
+    model = tw.TERGM(panel, "net ~ edges + Change(~edges)", constraints='blockdiag("g")')
+    drawn = sum(model.simulate([0, -0.5], 30, seed=1, steps=2).networks()).toarray()
+    assert np.array_equal(drawn > 0, same & ~np.eye(12, dtype=bool))
+
+
+def test_one_network_has_no_bootstrap():
+    with pytest.raises(tw.ModelError, match="replicates is for a TERGM"):
+        tw.ERGM(random_ties(5, 0.5), "net ~ edges").fit(method="mple", replicates=100)

@@ -34,6 +34,10 @@ from tiewave.limits import MAX_SIMULATED_TIES, MAX_WAVES
 _SAMPLERS = {"informed": INFORMED, "gibbs": GIBBS}
 
 
+def _mode(sampler: str) -> int:
+    return _SAMPLERS[choose("sampler", sampler, list(_SAMPLERS))]
+
+
 def _offsets(offset: Any) -> list[float]:
     try:
         values = np.array([] if offset is None else offset, float, ndmin=1)
@@ -133,7 +137,7 @@ class _GraphModel(Model):
         sampler: str,
         waves: range | None,
     ) -> Iterator[Draws]:
-        mode = _SAMPLERS[choose("sampler", sampler, list(_SAMPLERS))]
+        mode = _mode(sampler)
         arguments = (self._specification, self._specification.padded(params), nsim, seed, workers, mode, keep)
         try:
             yield from (
@@ -146,22 +150,51 @@ class _GraphModel(Model):
                 "or of the term that makes the model degenerate."
             ) from None
 
-    def _fit(
-        self, options: dict[str, Any], seed: int | None, start: Any, workers: Workers, progress: bool | None
+    def _resampling(self, replicates: int | None) -> dict[str, Any]:
+        """The options of a fit that concern the bootstrap."""
+        if replicates is not None:
+            raise ModelError("replicates is for a TERGM: one network has no waves to resample.")
+        return {}
+
+    @checked_keywords
+    def fit(
+        self,
+        *,
+        method: str = "mle",
+        replicates: int | None = None,
+        seed: int | None = None,
+        start: Any = None,
+        precision: float = 0.05,
+        sampler: str = "informed",
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
     ) -> Fit:
-        method, precision = choose("method", options["method"], ["mle", "mple"]), options["precision"]
-        mode = _SAMPLERS[choose("sampler", options["sampler"], list(_SAMPLERS))]
+        """Maximum likelihood, or with `method="mple"` maximum pseudo-likelihood.
+
+        replicates: for a TERGM's pseudo-likelihood, the bootstrap resamples of the waves; by default 1,000.
+            With few waves it has sandwich standard errors instead.
+        precision: the largest Monte Carlo error of an estimate, in standard errors.
+        sampler: "informed" Metropolis-Hastings, or the far slower "gibbs".
+        """
+        options = {
+            "method": method,
+            **self._resampling(replicates),
+            "precision": precision,
+            "sampler": sampler,
+        }
+        method, mode = choose("method", method, ["mle", "mple"]), _mode(sampler)
         if not isinstance(precision, float) or not 0.005 <= precision <= 0.5:
             raise ModelError(
                 f"precision is a share of a standard error from 0.005 to 0.5, not {precision!r}."
             )
-        seed, values = choose_seed(seed), start_array(self.labels, start)
+        chosen, values, pool = choose_seed(seed), start_array(self.labels, start), Workers(workers, executor)
 
         def estimator(monitor: Monitor) -> Estimate:
             def report(stage: str, ratio: float | None = None, state: Estimate | None = None) -> None:
                 monitor(stage, ratio, state and replace(state, options=options))
 
-            with workers:
+            with pool:
                 found = estimation.estimate(
                     self._specification,
                     method,
@@ -169,8 +202,8 @@ class _GraphModel(Model):
                     precision=precision,
                     replicates=options.get("replicates", 0),
                     mode=mode,
-                    seed=seed,
-                    workers=workers,
+                    seed=chosen,
+                    workers=pool,
                     monitor=report,
                 )
             return replace(found, options=options)
@@ -240,27 +273,6 @@ class ERGM(_GraphModel):
         return 0
 
     @checked_keywords
-    def fit(
-        self,
-        *,
-        method: str = "mle",
-        seed: int | None = None,
-        start: Any = None,
-        precision: float = 0.05,
-        sampler: str = "informed",
-        workers: int | None = None,
-        executor: Executor | None = None,
-        progress: bool | None = None,
-    ) -> Fit:
-        """Maximum likelihood, or with `method="mple"` maximum pseudo-likelihood.
-
-        precision: the largest Monte Carlo error of an estimate, in standard errors.
-        sampler: "informed" Metropolis-Hastings, or the far slower "gibbs".
-        """
-        options = {"method": method, "precision": precision, "sampler": sampler}
-        return self._fit(options, seed, start, Workers(workers, executor), progress)
-
-    @checked_keywords
     def simulate(
         self,
         params: Any,
@@ -294,28 +306,8 @@ class TERGM(_GraphModel):
     ) -> None:
         super().__init__(panel, formula, constraints, offset)
 
-    @checked_keywords
-    def fit(
-        self,
-        *,
-        method: str = "mle",
-        replicates: int = 1000,
-        seed: int | None = None,
-        start: Any = None,
-        precision: float = 0.05,
-        sampler: str = "informed",
-        workers: int | None = None,
-        executor: Executor | None = None,
-        progress: bool | None = None,
-    ) -> Fit:
-        """Maximum likelihood, whose intervals hold their level for any number of waves.
-
-        `method="mple"` is the pooled pseudo-likelihood: with enough waves it has `replicates` bootstrap
-        resamples of them, and else simulated standard errors. The other options are as for `ERGM.fit`.
-        """
-        replicates = whole_number("replicates", replicates, 20)
-        options = {"method": method, "replicates": replicates, "precision": precision, "sampler": sampler}
-        return self._fit(options, seed, start, Workers(workers, executor), progress)
+    def _resampling(self, replicates: int | None) -> dict[str, Any]:
+        return {"replicates": whole_number("replicates", 1000 if replicates is None else replicates, 20)}
 
     @checked_keywords
     def simulate(

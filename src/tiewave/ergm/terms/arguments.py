@@ -147,9 +147,13 @@ def choice(name: str, value: Any, valid: Sequence[str]) -> str:
     return str(value)
 
 
-def without(base: Any, levels: Any) -> Any:
-    """ergm's older `base=`, the positions to leave out, as `levels=`; those if there is no base."""
-    return levels if base is None else [-place for place in wholes("base", base, -(10**9))]
+def either(levels: Any, older: Any) -> Any:
+    return older if levels is None else levels
+
+
+def without(base: Any) -> list[int]:
+    """ergm's older `base=`, the positions to leave out, as `levels=`."""
+    return [-place for place in wholes("base", base or 0, -(10**9))]
 
 
 def select(levels: Sequence[str], wanted: Any) -> list[int]:

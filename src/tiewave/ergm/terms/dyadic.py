@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from tiewave.ergm.state import Term, cell_fields, has, lookup
-from tiewave.ergm.terms.arguments import Expression, choice, flag, real, select, without, written
+from tiewave.ergm.terms.arguments import Expression, choice, either, flag, real, select, without, written
 from tiewave.ergm.terms.context import Context, Factor
 from tiewave.ergm.terms.registry import ANY, DIRECTED, TWO_MODE, UNDIRECTED, Statistic, term
 from tiewave.errors import ModelError
@@ -146,10 +146,10 @@ def nodecov(c: Context, attr: Any) -> Statistic:
 @term("nodeofactor", "sender's category", DIRECTED)
 @term("nodeifactor", "receiver's category", DIRECTED)
 @term("nodefactor", "activity of category")
-def nodefactor(c: Context, attr: Any, base: Any = None, levels: Any = -1) -> Statistic:
+def nodefactor(c: Context, attr: Any, base: Any = 1, levels: Any = -1) -> Statistic:
     """For each level of an attribute, the number of tie ends that have it: both ends, or the one in the
     term's name. The first level is left out, unless `levels` or `base` says otherwise."""
-    factor = c.factor(attr, without(base, levels) if levels == -1 else levels, c.mode)
+    factor = c.factor(attr, without(base) if levels == -1 else levels, c.mode)
     return _by_level(c, factor.labels(c.name), factor)
 
 
@@ -164,15 +164,15 @@ def mode_sociality(c: Context, nodes: Any = -1) -> Statistic:
 @term("receiver", "actor's indegree", DIRECTED)
 @term("sender", "actor's outdegree", DIRECTED)
 @term("sociality", "actor's degree", UNDIRECTED)
-def sociality(c: Context, base: Any = None, nodes: Any = -1) -> Statistic:
+def sociality(c: Context, base: Any = 1, nodes: Any = -1) -> Statistic:
     """The degree of each actor but the first. Actors are numbered from 1, in the panel's order."""
-    return mode_sociality(c, without(base, nodes))
+    return mode_sociality(c, without(base) if nodes == -1 else nodes)
 
 
 @term("nodematch", "same category", ANY, "match")
 def nodematch(c: Context, attr: Any, diff: Any = False, keep: Any = None, levels: Any = None) -> Statistic:
     """The number of ties between actors with the same value; with `diff`, one count for each level."""
-    factor, diff = c.factor(attr, levels or keep), flag("diff", diff)
+    factor, diff = c.factor(attr, either(levels, keep)), flag("diff", diff)
     labels = factor.labels("nodematch") if diff else [f"nodematch.{factor.name}"]
     fields = {"first": factor.codes, "option": diff}
     return Statistic(labels, _match, fields, independent=True, keys=[factor.codes])
@@ -198,7 +198,7 @@ def _mixing(
 def nodemix(
     c: Context,
     attr: Any,
-    base: Any = None,
+    base: Any = 1,
     b1levels: Any = None,
     b2levels: Any = None,
     levels: Any = None,
@@ -207,10 +207,15 @@ def nodemix(
     """The number of ties for each pair of levels, the sender's varying fastest. `levels2` chooses among these
     pairs, and leaves out the first by default."""
     if c.two_mode:
-        rows, others = c.factor(attr, b1levels or levels, 1), c.factor(attr, b2levels or levels, 2)
+        rows, others = (
+            c.factor(attr, either(b1levels, levels), 1),
+            c.factor(attr, either(b2levels, levels), 2),
+        )
     else:
         rows = others = c.factor(attr, levels)
-    return _mixing(c, rows, others, without(base, levels2), "{}.{}".format, f"mix.{rows.name}.")
+    return _mixing(
+        c, rows, others, without(base) if levels2 == -1 else levels2, "{}.{}".format, f"mix.{rows.name}."
+    )
 
 
 @term("mm", "mixing matrix")
@@ -245,7 +250,9 @@ def absdiffcat(c: Context, attr: Any, base: Any = None, levels: Any = None) -> S
     name, _ = c.numbers(attr)
     factor, values = _few_levels(c.factor(attr)), np.fromiter(c.distinct(attr), float)
     gaps, codes = np.unique(np.abs(values[:, None] - values).round(12), return_inverse=True)
-    chosen = Factor(name, [written(gap) for gap in gaps[1:].tolist()], codes - 1).only(without(base, levels))
+    chosen = Factor(name, [written(gap) for gap in gaps[1:].tolist()], codes - 1).only(
+        either(levels, without(base))
+    )
     return _by_cell(chosen.labels("absdiff"), chosen.codes, factor, factor)
 
 

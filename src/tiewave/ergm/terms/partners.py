@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tiewave.ergm.state import Term, add_step, common, few_words, has, lowest_bit
-from tiewave.ergm.terms.arguments import choice, flag, real, wholes, written
+from tiewave.ergm.terms.arguments import choice, either, flag, real, wholes, written
 from tiewave.ergm.terms.context import Context
 from tiewave.ergm.terms.degrees import geometric
 from tiewave.ergm.terms.registry import ANY, DIRECTED, ONE_MODE, TWO_MODE, Statistic, term
@@ -157,7 +157,7 @@ def two_mode_match(
 ) -> Statistic:
     """The number of two-paths between actors of one mode who share a value. `alpha` raises each such pair's
     count to a power; `beta` does so with each tie's count, and halves the sum."""
-    factor, diff = c.factor(attr, levels or keep, c.mode), flag("diff", diff)
+    factor, diff = c.factor(attr, either(levels, keep), c.mode), flag("diff", diff)
     alpha, beta, counts = real("alpha", alpha, 0), real("beta", beta, 0), np.arange(c.size + 1.0)
     if alpha != 1 and beta != 1:
         raise FormulaError("Give alpha or beta, not both.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tiewave.ergm.state import Term, common, has
-from tiewave.ergm.terms.arguments import as_list, flag, select, wholes
+from tiewave.ergm.terms.arguments import as_list, either, flag, select, wholes
 from tiewave.ergm.terms.context import Context
 from tiewave.ergm.terms.degrees import degree_sum
 from tiewave.ergm.terms.registry import ANY, DIRECTED, ONE_MODE, UNDIRECTED, Statistic, term
@@ -124,9 +124,9 @@ def mutual(
     if by is not None:
         if same is not None:
             raise FormulaError("Give same or by, not both. For a count at each level of same, add diff=TRUE.")
-        factor = c.factor(by, levels or keep)
+        factor = c.factor(by, either(levels, keep))
         return Statistic(factor.labels("mutual.by"), _mutual_ends, {"first": factor.codes}, returning=True)
-    labels, columns, groups = _within(c, same, diff, levels or keep, "mutual.same")
+    labels, columns, groups = _within(c, same, diff, either(levels, keep), "mutual.same")
     return Statistic(labels, _reciprocity, {"first": columns, "tied": 1}, groups=groups, returning=True)
 
 
@@ -135,7 +135,7 @@ def asymmetric(
     c: Context, attr: Any = None, diff: Any = False, keep: Any = None, levels: Any = None
 ) -> Statistic:
     """The number of pairs tied in exactly one direction."""
-    labels, columns, groups = _within(c, attr, diff, levels or keep, c.name)
+    labels, columns, groups = _within(c, attr, diff, either(levels, keep), c.name)
     fields = {"first": columns, "tied": -1, "untied": 1}
     return Statistic(labels, _reciprocity, fields, groups=groups, returning=True)
 
@@ -178,7 +178,7 @@ def threetrail(c: Context, keep: Any = None, levels: Any = None) -> Statistic:
     for each of i→j→k→l (`RRR`), i→j→k←l (`RRL`), i←j→k→l (`LRR`) and i←j→k←l (`LRL`)."""
     if not c.directed:
         return Statistic([c.name], _three_trails)
-    chosen = select(_TRAILS, levels or keep)
+    chosen = select(_TRAILS, either(levels, keep))
     fields = {"first": np.array(chosen), "width": len(chosen)}
     return Statistic([f"{c.name}.{_TRAILS[k]}" for k in chosen], _directed_trails, fields)
 
