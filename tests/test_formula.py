@@ -67,7 +67,7 @@ def test_bad_formulas_are_refused(text, message):
         parse(text)
 
 
-@given(st.text("ab1.~+-*:(),=\"'` \n#;", max_size=30))
+@given(st.text("ab1.~+-*:&|!(),=\"'` \n#;", max_size=30))
 def test_any_text_parses_or_is_refused(text):
     try:
         lines = parse(text)

@@ -16,7 +16,11 @@ from tiewave.limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH
 _GRAMMAR = r"""
 ?start: formula
 ?formula: test | "~" test -> one_sided | test "~" test -> two_sided
-?test: sum | sum COMPARE sum -> binary
+        | FUNCTION NAME ")" test -> function
+?test: both | test OR both -> binary
+?both: denial | both AND denial -> binary
+?denial: comparison | NOT denial -> unary
+?comparison: sum | sum COMPARE sum -> binary
 ?sum: product | sum PLUS product -> binary | sum MINUS product -> binary
 ?product: span | product TIMES span -> binary | product OVER span -> binary
 ?span: signed | span COLON signed -> binary
@@ -31,7 +35,11 @@ TIMES: "*"
 OVER: "/"
 COLON: ":"
 POWER: "^"
-COMPARE: /[<>]=?|[=!]=/
+OR: "|"
+AND: "&"
+NOT: /!(?!=)/
+COMPARE: /[<>]=?|[=!]=|%in%/
+FUNCTION.2: /function\s*\(/
 NAME: /(?:[^\W\d]|\.(?!\d))[\w.]*|`[^`\n]+`/
 NUMBER: /(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?L?/
 TEXT: /"[^"\n]*"|'[^'\n]*'/
@@ -46,8 +54,8 @@ class Node:
     """A piece of a formula. `text` is the piece as written, without spaces.
 
     kind "name": `value` is the name. "constant": a number, string, Boolean or None. "call": `value` is the
-    function's name, with `arguments` and `keywords`. "operator": `value` is one of + - * / ^ : ~ or a
-    comparison, with one or two `arguments`, or "(" with one.
+    function's name, with `arguments` and `keywords`. "operator": `value` is one of + - * / ^ : ~ & | ! or
+    a comparison, with one or two `arguments`, or "(" with one. R's `function(t) body` is read as `t ~ body`.
     """
 
     kind: str
@@ -100,7 +108,7 @@ class _Builder(Transformer_NonRecursive):
         return Node("operator", "(", f"({inner.text})", (inner,))
 
     def unary(self, sign: str, operand: Node) -> Node:
-        if operand.kind == "constant" and type(operand.value) in (int, float):
+        if sign in "+-" and operand.kind == "constant" and type(operand.value) in (int, float):
             return replace(
                 operand, value=-operand.value if sign == "-" else operand.value, text=sign + operand.text
             )
@@ -110,14 +118,13 @@ class _Builder(Transformer_NonRecursive):
         return Node("operator", str(symbol), left.text + symbol + right.text, (left, right))
 
     def one_sided(self, right: Node) -> Node:
-        return (
-            self.unary("~", right)
-            if right.kind != "constant"
-            else Node("operator", "~", "~" + right.text, (right,))
-        )
+        return self.unary("~", right)
 
     def two_sided(self, left: Node, right: Node) -> Node:
         return self.binary(left, "~", right)
+
+    def function(self, _: Token, name: Token, body: Node) -> Node:
+        return self.two_sided(self.name(name), body)
 
 
 @cache

@@ -82,6 +82,20 @@ def test_levels_have_the_order_and_the_names_of_r():
     assert list(model.labels) == [f"nodefactor.age.{age}" for age in ages] + rest
 
 
+def test_expressions_of_attributes_follow_r():
+    y, x, job = random_network("directed", 0, 0.4), np.arange(8.0), np.array(list("abcabcab"))
+    expressions = {
+        "!x > 2 | x > 5 & x != 7": ~(x > 2) | (x == 6),
+        'function %in% c("a", "c")': job != "b",
+        "x %in% 2:4": (x >= 2) & (x <= 4),
+        "x - mean(x)": x - 3.5,
+        "scale(x)": (x - 3.5) / np.sqrt(6),
+    }
+    terms = " + ".join(f"nodeocov(~{expression})" for expression in expressions)
+    got = tw.ERGM(tw.Panel({"y": y}, {"x": x, "function": job}), f"y ~ {terms}").statistics()
+    np.testing.assert_allclose(got, [y.sum(axis=1) @ values for values in expressions.values()])
+
+
 def test_temporal_terms():
     waves = [random_network("directed", seed, 0.4) for seed in range(4)]
     definitions = {
@@ -92,6 +106,7 @@ def test_temporal_terms():
         "delrecip(TRUE, 2)": lambda t: 2 * waves[t - 2].T - 1,
         "timecov(minimum=4)": lambda t: 4 * (t == 3),
         'timecov("cost", transform=~t^2)': lambda t: COST * (t + 1) ** 2,
+        "timecov(transform = function (u) 1 / u)": lambda t: 1 / (t + 1),
         "mutual:timecov()": lambda t: waves[t].T * (t + 1) / 2,
     }
     got = tw.TERGM(panel_of("directed", waves), "y ~ " + " + ".join(definitions)).statistics()

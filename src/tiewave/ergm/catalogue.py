@@ -23,7 +23,7 @@ _INTRODUCTION = """# ERGM terms
 The terms of an [ERGM](ergm.md) or a [TERGM](tergm.md), with the names and arguments of ergm and btergm.
 
 - An attribute is a name in quotes, `c("sex", "grade")` for their combinations, or an expression such as
-  `~log(age)` or `~age > 12`.
+  `~log(age)`, `~scale(age)`, `~age > 12 & sex == "f"` or `~grade %in% 7:9`.
 - Levels are the values in all modelled waves, sorted as R does in English: punctuation, digits, letters.
 - `levels=` chooses some: `TRUE` for all, positions from 1,
   negative positions to leave out, values in quotes, or `-LARGEST` or `-SMALLEST` to leave out the most

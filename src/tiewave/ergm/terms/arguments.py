@@ -22,6 +22,9 @@ _OPERATORS: dict[str, Any] = {
     ">": np.greater,
     "<=": np.less_equal,
     ">=": np.greater_equal,
+    "&": np.logical_and,
+    "|": np.logical_or,
+    "!": lambda _, values: np.logical_not(values),
 }
 _FUNCTIONS: dict[str, Any] = {
     "I": np.asarray,
@@ -33,7 +36,9 @@ _FUNCTIONS: dict[str, Any] = {
     "log10": np.log10,
     "log1p": np.log1p,
     "log2": np.log2,
+    "mean": np.mean,
     "round": np.round,
+    "scale": lambda values: (values - np.mean(values)) / np.std(values, ddof=1),
     "sqrt": np.sqrt,
 }
 BY_SIZE = ("LARGEST", "SMALLEST", "-LARGEST", "-SMALLEST")
@@ -57,6 +62,9 @@ def compute(node: Node, variable: Callable[[str], Any]) -> Any:
         return float(node.value) if isinstance(node.value, int) else node.value
     if node.kind == "name":
         return variable(node.value)
+    if node.is_operator("%in%"):
+        values, wanted = compute(node.arguments[0], variable), as_list(value_of(node.arguments[1]))
+        return np.array([x in wanted or written(x) in wanted for x in np.ravel(values)])
     operands = [compute(argument, variable) for argument in node.arguments]
     if node.is_operator("("):
         return operands[0]

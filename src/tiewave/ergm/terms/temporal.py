@@ -37,8 +37,8 @@ def timecov(
     c: Context, x: Any = None, minimum: Any = 1, maximum: Any = None, transform: Any = None
 ) -> Statistic:
     """The number of ties times t, the wave's number from 1, inside the window from `minimum` to
-    `maximum`, and 0 outside. `transform=~t^2` puts a function of t in its place, and `x` multiplies by
-    a dyadic covariate."""
+    `maximum`, and 0 outside. `transform=function(t) t^2`, or `~t^2`, puts a function of t in its place,
+    and `x` multiplies by a dyadic covariate."""
     time, low = c.wave.frame.wave + 1.0, real("minimum", minimum)
     high = np.inf if maximum is None else real("maximum", maximum, low)
     parts = ["timecov", x, f"{low:g}to{high:g}" if high < np.inf else f"{low:g}+" * (low != 1)]
@@ -48,9 +48,9 @@ def timecov(
             raise FormulaError(
                 "Write transform as an expression of t, such as transform=~t^2 or transform=~1."
             )
-        value = real(
-            "transform", float(compute(transform.node, lambda name: choice("name", name, ["t"]) and time))
-        )
+        names = [transform.left.text if transform.left else "t"]
+        result = compute(transform.node, lambda name: choice("name", name, names) and time)
+        value = real("transform", float(np.squeeze(result)))
         parts.append(transform.node.text)
     label, value = ".".join(str(part) for part in parts if part), value if low <= time <= high else 0.0
     return constant(label, value) if x is None else pairwise(label, c.covariate(x), value)
