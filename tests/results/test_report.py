@@ -160,3 +160,14 @@ def test_the_report_in_a_browser_at_desktop_and_phone_width(page, tmp_path):
     for view in (desktop, phone):
         assert (view["overflow"], view["scripts"], view["title"]) == (0, 0, NAMES[0])
         assert len(view["figures"]) >= 15 and min(view["figures"]) >= 300
+
+
+def test_wide_tables_fit_their_page(saom, tmp_path):
+    for count, turned in (1, False), (5, True):
+        table = tw.table([saom] * count)
+        document = docx.Document(table.save(tmp_path / "table.docx"))
+        page, widths = document.sections[0], [column.width for column in document.tables[0].columns]
+        assert (page.page_width > page.page_height) == turned
+        assert sum(widths) <= 1.001 * (page.page_width - page.left_margin - page.right_margin)
+        assert widths[0] > widths[2] > widths[1]
+        assert ("scriptsize" in table.to_latex()) == turned

@@ -36,6 +36,11 @@ class FitTable(layout.Printable):
         """The rows of `to_frame`, ready for JSON."""
         return json_ready(self._frame)
 
+    def _word(self) -> bytes:
+        from tiewave.report.word import word_document
+
+        return word_document(self._shown)
+
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write it in the format of the file's ending: .txt, .md, .html, .tex, .docx, or the tidy .csv."""
         contents = {
@@ -43,7 +48,7 @@ class FitTable(layout.Printable):
             ".md": lambda: f"{self.to_markdown()}\n".encode(),
             ".html": lambda: f'<!doctype html>\n<meta charset="utf-8">\n{self.to_html()}\n'.encode(),
             ".tex": lambda: f"{self.to_latex()}\n".encode(),
-            ".docx": lambda: layout.word_document(self.tables()),
+            ".docx": self._word,
         }
         ending = choose("file ending", Path(path).suffix.lower(), [*contents, ".csv"])
         if ending == ".csv":

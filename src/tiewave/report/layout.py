@@ -2,11 +2,11 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from io import BytesIO
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
@@ -25,6 +25,7 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
 }
+_LATEX_SIZES = "", r"\small", r"\footnotesize", r"\scriptsize"
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -86,9 +87,13 @@ class Table:
             for k in range(max(map(len, self._all_rows), default=0))
         ]
 
+    @cached_property
+    def _widths(self) -> list[int]:
+        """Of each column, in characters."""
+        return [max(cell_len(one_line(c)) for c in column) for column in zip(*self._all_rows, strict=True)]
+
     def text(self) -> str:
-        rows = [[one_line(cell) for cell in row] for row in self._all_rows]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        rows, widths = [[one_line(cell) for cell in row] for row in self._all_rows], self._widths
         rule = "-" * (sum(widths) + 2 * len(widths) - 2)
         ruled = {0, 1, *(row + 1 for row in self.rules)} if self.header else set(self.rules)
         lines = [one_line(self.title)] if self.title else []
@@ -136,47 +141,16 @@ class Table:
         lines = [r"\begin{table}", r"\centering"] + [rf"\caption{{{_latex(self.title)}}}"] * bool(self.title)
         if self.rows:
             sides = "".join("l" if is_text else "r" for is_text in self._is_text)
+            # A wide table gets smaller type, and what is still too much goes into both margins alike.
+            size = _LATEX_SIZES[bisect([70, 85, 100], sum(self._widths) + 2 * len(sides))]
+            lines += [rf"\centerline{{{size}\setlength{{\tabcolsep}}{{0.45em}}%"]
             lines += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
             lines += [" & ".join(map(_latex, self.header)) + r" \\", r"\midrule"] * bool(self.header)
             for index, row in enumerate(self.rows):
                 lines += [r"\midrule"] * (index in self.rules) + [" & ".join(map(_latex, row)) + r" \\"]
-            lines += [r"\bottomrule", r"\end{tabular}"]
+            lines += [r"\bottomrule", r"\end{tabular}}", r"\smallskip"]
         lines += [rf"\par{{\footnotesize {_latex(note)}}}" for note in self.notes]
         return "\n".join([*lines, r"\end{table}"])
-
-
-def word_document(tables: Iterable[Table]) -> bytes:
-    """The tables as a .docx file."""
-    from docx import Document
-    from docx.enum.text import WD_ALIGN_PARAGRAPH
-    from docx.oxml import parse_xml
-    from docx.oxml.ns import nsdecls
-
-    document = Document()
-    for table in tables:
-        if table.title:
-            document.add_paragraph(one_line(table.title), "Caption")
-        rows = table._all_rows
-        grid = document.add_table(0, len(table._is_text)) if rows else None
-        ruled = {0, 1, *(row + 1 for row in table.rules)} if table.header else set()
-        for index, row in enumerate(rows):
-            assert grid is not None
-            sides = ["top"] * (index in ruled) + ["bottom"] * (bool(table.header) and index == len(rows) - 1)
-            borders = "".join(f'<w:{side} w:val="single" w:sz="6"/>' for side in sides)
-            for cell, text, is_text in zip(grid.add_row().cells, row, table._is_text, strict=True):
-                cell.text = one_line(text)
-                cell.paragraphs[0].alignment = (
-                    WD_ALIGN_PARAGRAPH.LEFT if is_text else WD_ALIGN_PARAGRAPH.RIGHT
-                )
-                cell.paragraphs[0].paragraph_format.space_after = 0
-                cell._tc.get_or_add_tcPr().append(
-                    parse_xml(f"<w:tcBorders {nsdecls('w')}>{borders}</w:tcBorders>")
-                )
-        for note in table.notes:
-            document.add_paragraph(one_line(note))
-    content = BytesIO()
-    document.save(content)
-    return content.getvalue()
 
 
 class Printable:
