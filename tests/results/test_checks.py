@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import tiewave as tw
-from tiewave.api.checking import first_waves
 from tiewave.inference.gof import Collector, mahalanobis_test
 from tiewave.inference.prediction import Ranking
 
@@ -129,7 +128,7 @@ def test_areas_under_the_curves(seed, levels):
 
 def test_a_held_out_wave_plays_no_part_in_the_fit(tergm):
     prediction, data = tergm.predict(5, 100, seed=7), tergm.model.groups[None]
-    earlier = tw.TERGM(tw.Panel.from_data(first_waves(data, 4)), tergm.model.formula).fit(seed=7)
+    earlier = tw.TERGM(tw.Panel.from_data(data).select(waves=data.waves[:4]), tergm.model.formula).fit(seed=7)
     assert prediction.params.tolist() == earlier.params.tolist()
     assert list(prediction.gof.waves) == [5]
     assert prediction.roc_auc > prediction.table.loc[("net", "area under ROC"), "no change"] > 0.6

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from tiewave.api.arguments import choose
 from tiewave.api.fitting import progress_bar
 from tiewave.api.model import Model
+from tiewave.api.simulation import with_draw
 from tiewave.data.records import PanelData
+from tiewave.data.select import with_waves
 from tiewave.errors import ModelError, listing
+from tiewave.inference.comparable import Comparable, overlaid
 from tiewave.inference.draws import WaveDraws
 from tiewave.inference.estimate import Array
 from tiewave.inference.gof import Collector
@@ -73,30 +75,11 @@ def goodness_of_fit(
     return _result(model, collector, nsim, seed)
 
 
-def first_waves(data: PanelData, count: int) -> PanelData:
-    """The panel as it stood after this many waves."""
-    dropped = len(data.waves) - count
-
-    def kept(length: int) -> slice:
-        return slice(max(length - dropped, 1))  # whether by wave or by period; a constant stays
-
-    def columns(tables: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        return {name: table[:, kept(table.shape[1])] for name, table in tables.items()}
-
-    present = data.present and tuple(
-        tuple((join, min(leave, count)) for join, leave in spans if join <= count) for spans in data.present
-    )
-    return replace(
-        data,
-        waves=data.waves[:count],
-        networks={
-            name: replace(network, waves=network.waves[:count]) for name, network in data.networks.items()
-        },
-        attributes=columns(data.attributes),
-        alter_attributes=columns(data.alter_attributes),
-        dyads={name: matrices[kept(len(matrices))] for name, matrices in data.dyads.items()},
-        present=present,
-    )
+def _blinded(data: PanelData, variables: Sequence[str], held_out: int) -> PanelData:
+    """From this wave on, the variables stay as they were before it. A model of such data can take nothing
+    from what it predicts: no centre, range, imputed value or start of a chain."""
+    before = Comparable(data, held_out - 1, (), variables).observed()
+    return with_draw(data, [replace(before, wave=wave) for wave in range(held_out, len(data.waves))], 0)
 
 
 def _carried_forward(trained: "Fit", model: Model) -> Array:
@@ -128,25 +111,28 @@ def predict_held_out(
         name: len(data.waves) if wave is None else data.waves.index(choose("wave", wave, data.waves)) + 1
         for name, data in model.groups.items()
     }
-    if type(model).__name__ == "ERGM":
+    if not model._is_temporal:
         raise ModelError("An ERGM describes one wave, so none can be held out. Use a TERGM or a SAOM.")
     if min(counts.values()) < (needed := max(lags, default=0) + 2):
         raise ModelError(
             f"This model needs {needed - 1} waves to learn from before the one that is held out."
         )
-    with_wave, without_wave = (
-        {name: first_waves(data, counts[name] - fewer) for name, data in model.groups.items()}
-        for fewer in (0, 1)
-    )
+
+    def cut(groups: Mapping[Any, PanelData], fewer: int) -> dict[Any, PanelData]:
+        return {name: with_waves(data, np.arange(counts[name] - fewer)) for name, data in groups.items()}
+
+    groups = {name: _blinded(data, model.dependent, counts[name] - 1) for name, data in model.groups.items()}
     try:
-        model, earlier = model._for_prediction(with_wave), model._on(without_wave)
+        blind = model.build(groups, model.formula, model.options)
+        forecast, earlier = blind._for_prediction(cut(groups, 0)), blind._on(cut(groups, 1))
     except ModelError as error:
         raise ModelError(f"This model cannot be fitted without the wave that is held out. {error}") from None
     running = {"workers": workers.count, "executor": workers.executor, "progress": progress}
     trained = earlier.fit(**fit.estimate.options, seed=seed, **running)
     collector, lasts = _collector(model), [count - 1 for count in counts.values()]
     scores: dict[tuple[str, int], Any] = {}
-    for draws in drawn_waves(model, _carried_forward(trained, model), nsim, seed + 1, workers, progress):
+    params = _carried_forward(trained, forecast)
+    for draws in drawn_waves(forecast, params, nsim, seed + 1, workers, progress):
         if draws.wave == lasts[draws.group]:
             collector.add(draws)
             comparable = collector.waves[draws.group, draws.wave]
@@ -170,7 +156,7 @@ def predict_held_out(
             }
         else:
             columns = [
-                np.c_[scores[name, g] / nsim, w.data.attributes[name][:, -2:]][w.known[name]]
+                np.c_[scores[name, g] / nsim, w.data.attributes[name][:, [w.wave - 1, w.wave]]][w.known[name]]
                 for g, w in waves
             ]
             means, before, seen = np.concatenate(columns).T
@@ -178,42 +164,48 @@ def predict_held_out(
     return Prediction(trained.params, _result(model, collector, nsim, seed + 1), rankings, errors)
 
 
-def simulated_tie_probabilities(fit: "Fit", nsim: int, seed: int, workers: Workers) -> pd.DataFrame:
-    """For every pair of present actors in each modelled wave, the share of draws that have the tie."""
-    model, nsim = fit.model, whole_number("nsim", nsim, FEWEST_DRAWS)
-    groups = list(model.groups.items())
+def _pair_table(model: Model, name: str, group: int, wave: int, shares: sparse.csr_array) -> pd.DataFrame:
+    label, data = list(model.groups.items())[group]
+    network, present = data.networks[name], model._drawn_actors(group, wave)
+    listed = np.outer(present, np.ones(shares.shape[1], bool) if network.two_mode else present)
+    if not network.two_mode:
+        listed = np.triu(listed, 1) | (np.tril(listed, -1) & network.directed)
+    egos, alters = listed.nonzero()
+    columns: dict[str, Any] = {"group": [label] * len(egos)} if len(model.groups) > 1 else {}
+    columns |= {
+        "network": name,
+        "wave": [data.waves[wave]] * len(egos),
+        "sender": pd.Series(data.actors).to_numpy()[egos],
+        "receiver": pd.Series(data.alters if network.two_mode else data.actors).to_numpy()[alters],
+        "tie": np.where(network.missing(wave).toarray(), np.nan, network.ties(wave).toarray())[listed],
+        "probability": overlaid(shares, network.structural(wave), network.ties(wave)).toarray()[listed],
+    }
+    return pd.DataFrame(columns)
+
+
+def tie_probabilities(fit: "Fit", nsim: int | None, seed: int, workers: Workers) -> pd.DataFrame:
+    """For every modelled pair in each modelled wave, its conditional probability or its share of draws."""
+    model, exact = fit.model, fit.model._tie_probabilities(fit.estimate.params)
+    if nsim is None and exact is not None:
+        return exact
+    nsim = whole_number("nsim", 1000 if nsim is None else nsim, FEWEST_DRAWS)
     networks = [
-        data.networks[name] for _, data in groups for name in model.dependent if name in data.networks
+        data.networks[k] for data in model.groups.values() for k in model.dependent if k in data.networks
     ]
     if not networks:
         raise ModelError("This model has no dependent network.")
-    if (pairs := sum(np.prod(wave.shape) for net in networks for wave in net.waves[1:])) > MAX_LISTED_PAIRS:
+    pairs = sum(np.prod(wave.shape) for network in networks for wave in network.waves[1:])
+    if exact is None and pairs > MAX_LISTED_PAIRS:
         raise ModelError(f"There are {pairs:,} pairs to list, and the limit is {MAX_LISTED_PAIRS:,}.")
     counts: dict[tuple[str, int, int], Any] = {}
     for draws in drawn_waves(model, fit.estimate.params, nsim, seed, workers, None):
         for name, ties in draws.networks.items():
-            counts[name, draws.group, draws.wave] = tie_counts(ties) + counts.get(
-                (name, draws.group, draws.wave), 0
-            )
-    frames = []
-    for (name, number, wave), count in counts.items():
-        group, data = groups[number]
-        network, present = data.networks[name], data.present_at(wave + 1)
-        listed = np.outer(present, np.ones(count.shape[1], bool) if network.two_mode else present)
-        if not network.two_mode:
-            listed = np.triu(listed, 1) | (np.tril(listed, -1) & network.directed)
-        egos, alters = listed.nonzero()
-        columns: dict[str, Any] = {"group": [group] * len(egos)} if len(groups) > 1 else {}
-        columns |= {
-            "network": name,
-            "wave": [data.waves[wave]] * len(egos),
-            "sender": pd.Series(data.actors).to_numpy()[egos],
-            "receiver": pd.Series(data.alters if network.two_mode else data.actors).to_numpy()[alters],
-            "tie": np.where(network.missing(wave).toarray(), np.nan, network.ties(wave).toarray())[listed],
-            "probability": count.toarray()[listed] / nsim,
-        }
-        frames.append(pd.DataFrame(columns))
-    return pd.concat(frames, ignore_index=True)
+            place = name, draws.group, draws.wave
+            counts[place] = tie_counts(ties) + counts.get(place, 0)
+    tables = (_pair_table(model, *place, count / nsim) for place, count in counts.items())
+    table = pd.concat(tables, ignore_index=True)
+    # A pair that the model holds at its observed value would seem to be predicted perfectly.
+    return table if exact is None else table.merge(exact[["wave", "sender", "receiver"]])
 
 
 def trace_drawings(fit: "Fit") -> dict[str, Drawing]:

@@ -223,9 +223,10 @@ class Estimates:
             estimate = replace(estimate, covariance=unknown, notes=(*estimate.notes, str(error)))
             frame = replace(self, estimate=estimate).to_frame()
         facts = [
-            ("Data", summary.data_line(model.groups, model.dependent)),
+            ("Data", summary.data_line(model._modelled_data(), model.dependent)),
             ("Converged", summary.convergence_line(estimate)),
         ]
+        facts += [("Periods", periods)] if (periods := summary.periods_line(model.groups)) else []
         facts += [("Fit", self._likelihood_line())] if self._likelihood_line() else []
         facts.append(("Seed", f"{self.seed} (tiewave {self.version})"))
         title = f"{type(model).__name__} by {estimate.method}" + ": NOT CONVERGED" * (not self.converged)

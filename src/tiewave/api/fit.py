@@ -211,16 +211,9 @@ class Fit(Estimates):
     ) -> pd.DataFrame:
         """A row per pair and modelled wave. For an ERGM or TERGM, the probability of the tie given all the
         others. For a SAOM, or if `nsim` is given, its share of that many (1,000) simulations."""
-        from tiewave.api.checking import simulated_tie_probabilities
+        from tiewave.api.checking import tie_probabilities
 
-        if (
-            nsim is None
-            and (exact := self.model._tie_probabilities(self._answer().estimate.params)) is not None
-        ):
-            return exact
-        return simulated_tie_probabilities(
-            self._answer(), 1000 if nsim is None else nsim, self._seed(seed), Workers(workers, executor)
-        )
+        return tie_probabilities(self._answer(), nsim, self._seed(seed), Workers(workers, executor))
 
     @checked_keywords
     def what_if(

@@ -19,7 +19,7 @@ from tiewave.report.figures import Drawing
 from tiewave.report.findings import Finding
 from tiewave.report.objective import ObjectiveTable, Shape
 from tiewave.saom import interpretation
-from tiewave.saom.interpretation_choices import choices_at
+from tiewave.saom.interpretation_choices import choice_slopes, choices_at
 from tiewave.saom.problem import Problem
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _Z = special.ndtri(0.975)
 
 
 def problem_of(fit: "Fit", what: str) -> Problem:
-    if not isinstance(problem := getattr(fit.model, "problem", None), Problem):
+    if (problem := fit.model.problem) is None:
         raise ModelError(
             f"{what} is for SAOMs. Try odds_ratios(), marginal_effects() or tie_probabilities()."
         )
@@ -198,10 +198,10 @@ def odds_ratios(fit: "Fit") -> Finding:
     frame = frame[~is_basic_rate(frame.index) & ~frame.index.str.endswith(".decay")]
     with np.errstate(over="ignore"):
         table = np.exp(frame[["estimate", "lower", "upper"]]).rename(columns={"estimate": "odds_ratio"})
+    table.loc[frame["fixed"], ["lower", "upper"]] = np.nan
     note = (
-        "The factor on the odds of a tie, or of one choice against another, for each unit of the "
-        "change statistic, "
-        "with all else equal; 95% intervals."
+        "The factor on the odds of a tie, or of one choice against another, for each unit of the change "
+        "statistic, with all else equal; 95% intervals."
     ) + " For a rate effect it is a ratio of rates." * any("rate(" in label for label in table.index)
     axis = "Odds ratio, with 95% interval"
     figures = _by_variable(fit, "Odds ratios", table, charts.intervals, axis=axis, reference=1, log=True)
@@ -244,7 +244,7 @@ def _importance(fit: "Fit", table: pd.DataFrame, note: str) -> Finding:
 
 
 def relative_importance(fit: "Fit", variable: str | None) -> Finding:
-    if not isinstance(problem := getattr(fit.model, "problem", None), Problem):
+    if (problem := fit.model.problem) is None:
         choose("dependent variable", variable, fit.model.dependent)
         return _importance_for_ties(fit)
     variables = (
@@ -261,46 +261,29 @@ def relative_importance(fit: "Fit", variable: str | None) -> Finding:
         part.insert(0, "mean", part.mean(axis=1))
         parts[name] = part if len(problem.periods) <= _MOST_LEVELS else part[["mean"]]
     note = (
-        "Each effect's share in how far actors' choice probabilities move when one effect at a time "
-        "is set to zero "
-        "(Indlekofer and Brandes 2013), at the start of each period. The shares of a variable add up to 1."
+        "Each effect's share in how far actors' choice probabilities move when one effect at a time is set "
+        "to zero (Indlekofer and Brandes 2013), at the start of each period. The shares of a variable add "
+        "up to 1."
     )
     return _importance(fit, pd.concat(parts.values()), note)
 
 
-def _choice_slopes(problem: Problem, points: Array) -> Array:
-    """For each row of parameters, each effect's mean slope of a change's probability in its statistic."""
-    effects = np.full(points.shape, np.nan)
-    for name in problem.variables:
-        total, count = np.zeros(len(points)), 0
-        for period in problem.periods:
-            choices = choices_at(problem, period, name)
-            total += [choices.slopes(point).sum() for point in points]
-            count += choices.allowed[:, :-1].sum()
-        effects[:, choices.positions] = points[:, choices.positions] * total[:, None] / max(count, 1)
-    return effects
-
-
 def marginal_effects(fit: "Fit") -> Finding:
-    params, errors = fit.estimate.params, fit.bse.to_numpy()
-    varied = np.flatnonzero((errors > 0) & ~is_basic_rate(fit.estimate.labels))
-    steps = 1e-5 * errors[varied, None]
+    params, problem = fit.estimate.params, fit.model.problem
+    varied = np.flatnonzero(fit._estimated & ~is_basic_rate(fit.estimate.labels))
+    steps = 1e-5 * fit.bse.where(fit.bse > 0, 1).to_numpy()[varied, None]
     points = np.vstack([params, params + steps * np.eye(len(params))[varied]])
-    problem = getattr(fit.model, "problem", None)
-    evaluate: Callable[[Array], Array] = fit.model._marginal_effects
     effects = (
-        _choice_slopes(problem, points)
-        if isinstance(problem, Problem)
-        else np.array([*map(evaluate, points)])
+        choice_slopes(problem, points) if problem else np.array([*map(fit.model._marginal_effects, points)])
     )
     shown = np.isfinite(effects[0])
     gradients = np.zeros((shown.sum(), len(params)))
     gradients[:, varied] = ((effects[1:, shown] - effects[0, shown]) / steps).T
     table = _linear(fit, effects[0, shown], gradients, pd.Index(fit.estimate.labels, name="effect")[shown])
-    what = "that a given change is chosen in a micro-step" if isinstance(problem, Problem) else "of a tie"
+    what = "that a given change is chosen in a micro-step" if problem else "of a tie"
     note = (
         f"The change in the probability {what}, for each unit of the change statistic, averaged over the "
-        "data; 95% intervals."
+        "data; 95% intervals by the delta method."
     )
     axis = "Change in probability (95% interval)"
     figures = _by_variable(fit, "Marginal effects", table, charts.intervals, axis=axis, reference=0)

@@ -2,16 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tiewave.data.records import PanelData
+from tiewave.data.select import places_of, with_waves
 from tiewave.errors import ModelError
 from tiewave.inference.draws import Draws
 from tiewave.inference.estimate import Array, Estimate
 from tiewave.inference.moments import Moments
 from tiewave.inference.workers import Workers
+
+if TYPE_CHECKING:
+    from tiewave.saom.problem import Problem
 
 
 class Model(ABC):
@@ -24,6 +30,7 @@ class Model(ABC):
     labels: tuple[str, ...]  # of the parameters
     names: tuple[str, ...]  # the same, readable
     fit: Callable[..., Any]  # takes `seed`, `start` and the keywords in `Estimate.options`
+    problem: "Problem | None" = None  # the effects and periods, if the model is one of actors' choices
 
     @abstractmethod
     def statistics(self) -> pd.Series:
@@ -58,6 +65,22 @@ class Model(ABC):
     def _lags(self) -> tuple[int, ...]:
         """How many waves back lie those that a modelled wave is conditioned on."""
         return ()
+
+    @property
+    def _is_temporal(self) -> bool:
+        """A model of a single wave has that wave among its options."""
+        return "wave" not in self.options
+
+    def _modelled_data(self) -> Mapping[Any, PanelData]:
+        """`groups`, without the waves that a model of a single wave has nothing to say about."""
+        if (wave := self.options.get("wave")) is None:
+            return self.groups
+        return {k: with_waves(data, places_of([wave], data.waves, "wave")) for k, data in self.groups.items()}
+
+    def _drawn_actors(self, group: int, wave: int) -> NDArray[np.bool_]:
+        """Who takes part in the draws of this modelled wave; both count from 0."""
+        data = list(self.groups.values())[group]
+        return np.all([data.present_at(wave + 1 - lag) for lag in (0, *self._lags())], axis=0)
 
     def _on(self, groups: Mapping[Any, PanelData]) -> Self:
         """This model on changed values or fewer waves, with every parameter keeping its meaning."""

@@ -191,9 +191,9 @@ class Panel:
 
     def describe(self) -> Any:
         """Density, degrees, closure, missing data and change, wave by wave."""
-        from tiewave.report.describe import describe_panel
+        from tiewave.report.describe import Description
 
-        return describe_panel(self.data)
+        return Description(self.data)
 
     def plot(self, network: str | None = None, color: str | None = None) -> Any:
         """The waves of a network on one layout, coloured by an attribute."""

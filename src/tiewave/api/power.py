@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from tiewave.api.arguments import params_array
 from tiewave.api.fit import Fit
@@ -18,6 +17,7 @@ from tiewave.api.panel import Panel
 from tiewave.api.simulation import with_draw
 from tiewave.data.records import MISSING, PanelData
 from tiewave.errors import ConvergenceError, DataError, ModelError
+from tiewave.inference.comparable import overlaid
 from tiewave.inference.estimate import Array
 from tiewave.inference.workers import Workers, choose_seed, whole_number
 from tiewave.report.layout import Printable, Printout, Table, number, rounded
@@ -28,13 +28,9 @@ Tests = Callable[[Fit], Mapping[str, float]]
 def _missing_alike(data: PanelData, design: PanelData) -> PanelData:
     networks, attributes = {}, {}
     for name, network in data.networks.items():
-        gaps = map(design.networks[name].missing, range(len(network.waves)))
-        waves = [
-            wave - wave.multiply(gap) + MISSING * gap for wave, gap in zip(network.waves, gaps, strict=True)
-        ]
-        networks[name] = replace(
-            network, waves=tuple(sparse.csr_array(wave, dtype=np.int8) for wave in waves)
-        )
+        gaps = design.networks[name].missing
+        waves = tuple(overlaid(wave, gaps(k), MISSING) for k, wave in enumerate(network.waves))
+        networks[name] = replace(network, waves=waves)
     for name, values in data.attributes.items():
         attributes[name] = np.where(pd.isna(design.attributes[name]), design.attributes[name], values)
     return replace(data, networks=networks, attributes=attributes)
@@ -93,9 +89,10 @@ def _replicate(task: _Replication) -> tuple[pd.DataFrame, Mapping[str, float]] |
         table = fit.to_frame(task.alpha)
     except (ConvergenceError, DataError) as error:
         return str(error).split(". ")[0]
-    return table.loc[~table.fixed, ["estimate", "se", "lower", "upper"]], task.tests(
-        fit
-    ) if task.tests else {}
+    pvalues = task.tests(fit) if task.tests else {}
+    # An estimate that ended on a bound is marked as fixed too, but must count: it is a miss.
+    given = [*task.model._fixed(), *np.array(task.model.labels)[~np.isfinite(task.params)]]
+    return table.drop(given, errors="ignore")[["estimate", "se", "lower", "upper"]], pvalues
 
 
 @dataclass(frozen=True, repr=False)

@@ -19,7 +19,7 @@ from tiewave.errors import ModelError, listing
 from tiewave.formula import parse
 from tiewave.io.writing import write_atomically
 from tiewave.report import summary
-from tiewave.report.describe import describe_groups, describe_panel
+from tiewave.report.describe import Description, describe_groups
 from tiewave.report.figures import Plottable
 from tiewave.report.findings import frame_table
 from tiewave.report.gof import GoodnessOfFit
@@ -61,7 +61,7 @@ def _used(fit: "Fit", data: PanelData) -> PanelData:
 
 
 def _data(fit: "Fit") -> list[Part]:
-    groups = {name: _used(fit, data) for name, data in fit.model.groups.items()}
+    groups = {name: _used(fit, data) for name, data in fit.model._modelled_data().items()}
     if len(groups) > 1:
         return [summary.data_line(groups, fit.model.dependent) + ".", *describe_groups(groups)]
     (data,) = groups.values()
@@ -69,7 +69,7 @@ def _data(fit: "Fit") -> list[Part]:
         iter([name for name in fit.model.dependent if name in data.attributes] + list(data.attributes)), None
     )
     drawn = [name for name in fit.model.dependent if name in data.networks]
-    heading, *tables, remarks = describe_panel(data).tables()
+    heading, *tables, remarks = Description(data).tables()
     return [
         heading,
         tables,
@@ -100,7 +100,7 @@ def _convergence(fit: "Fit") -> list[Part]:
 
 
 def _interpretations(fit: "Fit") -> Iterator[Callable[[], Plottable]]:
-    if problem := getattr(fit.model, "problem", None):
+    if problem := fit.model.problem:
         for name in problem.variables:
             if problem.is_network(name):
                 yield from (
@@ -135,10 +135,10 @@ def _methods(fit: "Fit", family: str, gof: GoodnessOfFit | None) -> str:
         name: value for name, value in (dict(model.options) | dict(fit.options)).items() if value is not None
     }
     libraries = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba"))
+    data = summary.data_line(model._modelled_data(), model.dependent)
     sentences = [
-        f"We modelled {listing(model.dependent)} ({summary.data_line(model.groups, model.dependent)}) "
-        f"with {family}, "
-        f"estimated by {estimate.method}, in tiewave {fit.version} with seed {fit.seed}.",
+        f"We modelled {listing(model.dependent)} ({data}) with {family}, estimated by {estimate.method}, "
+        f"in tiewave {fit.version} with seed {fit.seed}.",
         *estimate.notes,
     ]
     if fit.convergence_ratio is not None:
@@ -175,11 +175,11 @@ def write_report(
         _FAMILIES[kind.__name__] for kind in type(fit.model).__mro__ if kind.__name__ in _FAMILIES
     )
     checked = fit.gof() if gof is True else gof or None
-    frame = fit.to_frame()
+    frame, periods = fit.to_frame(), summary.periods_line(fit.model.groups)
     estimates = summary.estimates_table(frame.assign(t_ratio=np.nan), fit.estimate)
     sections = [
         Section("Data", _data(fit)),
-        Section("Estimates", [estimates, fit._likelihood_line()]),
+        Section("Estimates", [estimates, periods and f"Periods of {periods}.", fit._likelihood_line()]),
         Section("Convergence", _convergence(fit)),
         Section("Goodness of fit", _parts(checked) if checked else []),
         Section("Interpretation", _interpretation(fit)),

@@ -5,7 +5,9 @@ from concurrent.futures import Executor
 from inspect import signature
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tiewave.api.arguments import checked_keywords, params_array, start_array
 from tiewave.api.fit import Fit
@@ -27,7 +29,7 @@ from tiewave.kernels.streams import stream_key
 from tiewave.saom import simulation
 from tiewave.saom.estimation import ALGORITHMS, fit_moments
 from tiewave.saom.periods import period_of
-from tiewave.saom.problem import build_problem
+from tiewave.saom.problem import Problem, build_problem
 from tiewave.saom.rebasing import blind_to_last_waves, rebased, recentred
 from tiewave.saom.sampling import Sampler
 from tiewave.saom.simulator import Request, observed_statistics, summed
@@ -40,6 +42,8 @@ class SAOM(LikelihoodMethods, Model):
     `max_degree` caps nominations, by network. `undirected_model` says how an undirected tie is agreed:
     "unilateral" (the default), "confirmed", "pair_either", "pair_both" or "pair_joint".
     """
+
+    problem: Problem
 
     @checked_keywords
     def __init__(
@@ -202,6 +206,10 @@ class SAOM(LikelihoodMethods, Model):
 
     def _lags(self) -> tuple[int, ...]:
         return (1,)
+
+    def _drawn_actors(self, group: int, wave: int) -> NDArray[np.bool_]:
+        period = next(p for p in self.problem.periods if (p.group_number, p.wave + 1) == (group, wave))
+        return period.present_at_end & period.group.data.present_at(wave + 1)
 
     def _fitted_options(self, estimate: Estimate) -> dict[str, Any]:
         return {"conditional": estimate.options.get("conditional", False)}

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from tiewave.api.arguments import choose
 from tiewave.api.model import Model
 from tiewave.data.records import PanelData
 from tiewave.errors import ModelError
+from tiewave.inference.comparable import overlaid
 from tiewave.inference.draws import Draws, WaveDraws
 from tiewave.inference.estimate import Array
 from tiewave.inference.workers import Workers, choose_seed, whole_number
@@ -127,12 +127,8 @@ def with_draw(data: PanelData, waves: Sequence[WaveDraws], draw: int) -> PanelDa
     networks, attributes = dict(data.networks), dict(data.attributes)
     for part in waves:
         for name, ties in part.networks.items():
-            network, drawn = networks[name], ties.matrix(draw)
-            structural = network.structural(part.wave)
-            codes = drawn - drawn.multiply(structural) + network.waves[part.wave].multiply(structural)
-            wave = sparse.csr_array(codes, dtype=np.int8)
-            wave.eliminate_zeros()
-            wave.sort_indices()
+            network = networks[name]
+            wave = overlaid(ties.matrix(draw), network.structural(part.wave), network.waves[part.wave])
             changed = (*network.waves[: part.wave], wave, *network.waves[part.wave + 1 :])
             networks[name] = replace(network, waves=changed)
         for name, values in part.behaviours.items():

@@ -108,7 +108,7 @@ def _to_test(fit: "Fit", terms: Any) -> tuple[Model, list[str]]:
             if len(model.dependent) > 1:
                 raise ModelError(f'Say whose effects these are, as in "{model.dependent[0]} ~ {line}".')
             line = f"`{model.dependent[0]}` ~ {line}"
-        if not hasattr(model, "problem"):
+        if model.problem is None:
             model = model.extended(parse(line)[0].right.text)
             continue
         for equation in parse(line):

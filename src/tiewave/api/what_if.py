@@ -17,7 +17,7 @@ from tiewave.data import descriptives
 from tiewave.data.labels import Roster
 from tiewave.data.records import PanelData
 from tiewave.errors import ModelError, listing, unknown
-from tiewave.inference.comparable import states
+from tiewave.inference.comparable import overlaid, states
 from tiewave.inference.draws import WaveDraws
 from tiewave.inference.estimate import Array
 from tiewave.inference.gof import named_values
@@ -37,7 +37,7 @@ def _mechanism(fit: "Fit", name: str) -> list[str]:
 
 
 def usual_scenarios(fit: "Fit") -> dict[str, Any]:
-    found = [name for name in _MECHANISMS if hasattr(fit.model, "problem") and _mechanism(fit, name)]
+    found = [name for name in _MECHANISMS if fit.model.problem and _mechanism(fit, name)]
     return {f"no {name}": {name: 0} for name in found} | (
         {"neither": dict.fromkeys(found, 0)} if found[1:] else {}
     )
@@ -135,14 +135,16 @@ def _usual_outcomes(model: Model, actors: int, state: Mapping[str, Any]) -> dict
 
 def _outcomes(model: Model, draws: WaveDraws, functions: Mapping[str, Outcome]) -> list[dict[str, float]]:
     data = list(model.groups.values())[draws.group]
-    present, rows = data.present_at(draws.wave + 1), []
+    present, rows = model._drawn_actors(draws.group, draws.wave), []
     behaviours = {name: np.where(present, values, np.nan) for name, values in draws.behaviours.items()}
-    for state in states(data, replace(draws, behaviours=behaviours)):
+    structural = {name: data.networks[name].structural(draws.wave) for name in draws.networks}
+    held = {k: (where, data.networks[k].ties(draws.wave)) for k, where in structural.items() if where.nnz}
+    for drawn in states(data, replace(draws, behaviours=behaviours)):
+        state = {**drawn, **{name: overlaid(drawn[name], *cells) for name, cells in held.items()}}
         if not present.all():
-            ties = {
+            state |= {
                 k: descriptives.among(state[k], present, net.two_mode) for k, net in data.networks.items()
             }
-            state = {**state, **ties}
         rows.append(_usual_outcomes(model, int(present.sum()), state))
         for name, function in functions.items():
             rows[-1] |= {
@@ -213,4 +215,10 @@ def what_if(
                 names, values = run(model, changed[k])
                 results[name].append(values)
     notes = [f"{name}: {'; '.join(words)}." for name, (*_, words) in plans.items() if words]
-    return WhatIf({name: np.array(values) for name, values in results.items()}, names, wave, seed, notes)
+    if unsure := list(fit.bse.index[fit._estimated & fit.bse.isna()]):
+        notes.append(f"The intervals leave out {listing(unsure)}, for want of standard errors.")
+    if len(fit.model.groups) > 1:
+        notes.append("Each outcome is the mean over the groups, weighted by their sizes.")
+    lasts = {data.waves[-1] for data in fit.model._modelled_data().values()}
+    shown = lasts.pop() if wave is None and len(lasts) == 1 else wave
+    return WhatIf({name: np.array(values) for name, values in results.items()}, names, shown, seed, notes)

@@ -18,6 +18,14 @@ def single_draw(matrix: sparse.csr_array) -> Ties:
     return Ties(matrix.shape, np.array([0, len(pairs)]), pairs)
 
 
+def overlaid(matrix: sparse.csr_array, where: sparse.csr_array, values: Any) -> sparse.csr_array:
+    """The matrix, with a number or another matrix's values in these cells."""
+    result = sparse.csr_array(matrix - matrix.multiply(where) + where.multiply(values), dtype=matrix.dtype)
+    result.eliminate_zeros()
+    result.sort_indices()
+    return result
+
+
 @dataclass(frozen=True, eq=False)
 class Mask:
     """The pairs of present actors that say nothing about a model."""

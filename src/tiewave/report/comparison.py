@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tiewave.report.layout import Table, number, stars
-from tiewave.report.summary import STARS, variable_starts
+from tiewave.report.summary import STARS, variable_starts, variables_of
 
 
 def _cells(row: Any, digits: int, intervals: bool) -> list[str]:
@@ -24,7 +24,7 @@ def _cells(row: Any, digits: int, intervals: bool) -> list[str]:
 
 def _ordered(labels: list[str]) -> list[str]:
     """By dependent variable, with its rates first; else as they first occur."""
-    variables = [label.partition(": ")[0] if ": " in label else "" for label in labels]
+    variables = variables_of(labels)
     places = {
         label: (variables.index(v), ": rate " not in label)
         for label, v in zip(labels, variables, strict=True)
@@ -40,10 +40,8 @@ def comparison_table(
     labels = _ordered(list(frame["effect"].unique()))
     names = frame.drop_duplicates("effect").set_index("effect")["name"].to_dict()
     if variable_starts(labels):
-        names = {
-            k: f"{k.partition(': ')[0]}: {name}" if ": " in k and name != k else name
-            for k, name in names.items()
-        }
+        variables = zip(labels, variables_of(labels), strict=True)
+        names = {label: variable * (names[label] != label) + names[label] for label, variable in variables}
     uses = Counter(names.values())
     rows = [
         [

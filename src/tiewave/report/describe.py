@@ -171,7 +171,3 @@ def describe_groups(groups: Mapping[Any, PanelData]) -> list[Table]:
             rows.append([str(group), name, *measures, span(described.jaccard.loc[name], 3)])
     header = "Group", "Network", "Actors", "Mean degree", "Share missing", "Jaccard index"
     return [Table(header, rows, notes=notes, text_columns=2)]
-
-
-def describe_panel(data: PanelData) -> Description:
-    return Description(data)

@@ -31,7 +31,7 @@ class ObjectiveTable(Plottable):
 
     def tables(self) -> list[Table]:
         def cell(estimate: float, lower: float, upper: float) -> str:
-            return rounded(estimate) + f" [{rounded(lower)}, {rounded(upper)}]" * bool(np.isfinite(lower))
+            return rounded(estimate) + f" [{rounded(lower)}, {rounded(upper)}]" * bool(lower < upper)
 
         table = self.table
         rows = [
@@ -40,7 +40,8 @@ class ObjectiveTable(Plottable):
         ]
         first, *others = map(charts.short, table.columns)
         header = [str(table.index.name), f"{table.columns.name}: {first}", *others]
-        return [Table(header, rows, self.title, ["95% intervals in brackets.", *self.notes])]
+        brackets = ["95% intervals in brackets."] * bool(self._cells["se"].notna().any())
+        return [Table(header, rows, self.title, [*brackets, *self.notes])]
 
     def drawings(self) -> dict[str, Drawing]:
         return {
@@ -56,17 +57,19 @@ class ObjectiveTable(Plottable):
 
 class Shape(Plottable):
     """`table` has the shape function at the behaviour's values, and `distribution` their observed shares.
-    `extremum` is where the parabola turns; NaN without a quadratic effect."""
+    `extremum` is where the parabola turns; NaN if the function is no parabola."""
 
     def __init__(
         self, table: pd.DataFrame, curve: pd.DataFrame, distribution: pd.Series, notes: Sequence[str]
     ) -> None:
         self.table, self.distribution, self._curve = table, distribution, curve
         middle = np.mean(curve.index)
-        square, slope, _ = np.polyfit(curve.index - middle, curve["estimate"], 2)
-        is_curved = abs(square) * np.ptp(curve.index) > 1e-9 * abs(slope)
+        square, slope, _ = parabola = np.polyfit(curve.index - middle, curve["estimate"], 2)
+        is_parabola = np.allclose(np.polyval(parabola, curve.index - middle), curve["estimate"])
+        is_curved = is_parabola and abs(square) * np.ptp(curve.index) > 1e-9 * abs(slope)
         self.extremum = float(middle - slope / (2 * square)) if is_curved else np.nan
-        turn = f"Its {'minimum' if square > 0 else 'maximum'} is at {self.extremum:.2f}."
+        beyond = ", beyond the observed values" * (not curve.index[0] <= self.extremum <= curve.index[-1])
+        turn = f"Its {'minimum' if square > 0 else 'maximum'} is at {self.extremum:.2f}{beyond}."
         self.notes = ["95% intervals.", *notes] + [turn] * bool(is_curved)
 
     def to_frame(self) -> pd.DataFrame:

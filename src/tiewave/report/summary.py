@@ -1,6 +1,7 @@
 """The summary of a fit."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ def data_line(groups: Mapping[Any, PanelData], variables: Sequence[str]) -> str:
     waves = sorted({len(data.waves) for data in panels})
     sizes = [counted(len(panels), "group")] * (len(panels) > 1) + [
         counted(sum(len(data.actors) for data in panels), "actor"),
-        f"{waves[0]} to " * (len(waves) > 1) + counted(waves[-1], "wave"),
+        f"{waves[0]} to " * (len(waves) > 1) + f"{waves[-1]:,} waves"
+        if waves[-1] > 1
+        else f"wave {panels[0].waves[0]}",
     ]
     kinds = [
         f"{name}: {network.kind}" + " (inferred from the data)" * network.inferred
@@ -36,6 +39,16 @@ def data_line(groups: Mapping[Any, PanelData], variables: Sequence[str]) -> str:
         if name in variables
     ]
     return "; ".join([", ".join(sizes), *kinds])
+
+
+def periods_line(groups: Mapping[Any, PanelData]) -> str:
+    """Whose rates are whose, as in "group A: 1 to 2, group B: 3"; empty for a single panel."""
+    ends = np.cumsum([0, *(len(data.waves) - 1 for data in groups.values())])
+    spans = (
+        f"group {name}: " + f"{start + 1} to " * int(end > start + 1) + str(end)
+        for name, (start, end) in zip(groups, pairwise(ends), strict=True)
+    )
+    return listing(spans) if len(groups) > 1 else ""
 
 
 def convergence_line(estimate: Estimate) -> str:
@@ -48,9 +61,15 @@ def convergence_line(estimate: Estimate) -> str:
     return ", ".join(parts)
 
 
+def variables_of(labels: Sequence[str]) -> list[str]:
+    """For each label of a SAOM, "friends: "; for others "", though a category's name may hold a colon."""
+    prefixes = {label.rpartition("rate ")[0] for label in labels if ": rate " in label}
+    return [max(filter(label.startswith, prefixes), key=len, default="") for label in labels]
+
+
 def variable_starts(labels: Sequence[str]) -> list[int]:
     """The rows where the parameters of another dependent variable begin."""
-    variables = [label.partition(": ")[0] if ": " in label else "" for label in labels]
+    variables = variables_of(labels)
     return [row for row in range(1, len(labels)) if variables[row] != variables[row - 1]]
 
 

@@ -14,6 +14,7 @@ from tiewave.report.layout import Table, rounded
 from tiewave.report.plain import json_ready
 
 BASELINE = "as fitted"
+_ENOUGH_DRAWS = 40  # the range of fewer holds under 95%
 
 
 def expectation(values: Array) -> tuple[float, float, float]:
@@ -28,7 +29,9 @@ def expectation(values: Array) -> tuple[float, float, float]:
     kept = (
         (max(means.var() - chance, 0) + chance / max(len(means), 1)) / means.var() if means.var() > 0 else 0.0
     )
-    lower, upper = means.mean() + kept**0.5 * (means.quantile([0.025, 0.975]) - means.mean())
+    # These quantiles hold 95% on average; the usual ones of 100 draws hold 93%.
+    ends = np.quantile(means, [0.025, 0.975], method="weibull") if len(means) else np.full(2, np.nan)
+    lower, upper = means.mean() + kept**0.5 * (ends - means.mean())
     return means.mean(), lower, upper
 
 
@@ -46,16 +49,14 @@ class WhatIf(Plottable):
     ) -> None:
         """Each of the results is (parameter draws, simulations, outcomes), on the same random numbers."""
         draws, nsim, _ = results[BASELINE].shape
-        self.seed, self.title = (
-            seed,
-            f"What if: expected outcomes at {'the last wave' if wave is None else f'wave {wave}'}",
-        )
+        self.seed = seed
+        self.title = f"What if: expected outcomes at {'the last wave' if wave is None else f'wave {wave}'}"
         self.notes = [
+            f"Simulated from the observed data, {nsim} times for each of {draws} draws of the parameters "
+            f"(seed {seed}). The 95% intervals show the parameters' uncertainty"
+            + f", but are too narrow with under {_ENOUGH_DRAWS} draws" * (draws < _ENOUGH_DRAWS)
+            + ". Other parameters are not fitted again.",
             *notes,
-            f"Simulated from the observed data, {nsim} times for each of {draws} draws of the "
-            "parameters (seed "
-            f"{seed}). The 95% intervals show the parameters' uncertainty. Other parameters are not "
-            "fitted again.",
         ]
         index = pd.MultiIndex.from_product(
             [results, range(draws), range(nsim)], names=["scenario", "draw", "simulation"]

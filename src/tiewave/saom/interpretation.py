@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tiewave.errors import ModelError, listing
 from tiewave.inference.estimate import Array
 from tiewave.saom.effects.definition import Setting
 from tiewave.saom.problem import Problem
@@ -140,15 +141,8 @@ def _reads_others(factor: Factor, group: Group, behaviour: str) -> bool:
     variable = group.attributes[behaviour]
     own, other = (_Values(variable, [variable.lowest, variable.highest] * 2) for _ in range(2))
     graph = _mutual_ties(4, 4)
-    view = _view(
-        factor,
-        group,
-        z=own,
-        v=own if factor.attribute == behaviour else other,
-        v_alter=other,
-        x=graph,
-        w=graph,
-    )
+    attribute = own if factor.attribute == behaviour else other
+    view = _view(factor, group, z=own, v=attribute, v_alter=attribute, x=graph, w=graph)
     try:
         _uncompiled(factor.effect.function)(view, 0, *[1.0] * (factor.effect.role == "behaviour"))
     except _ASKED_FOR_MORE:
@@ -202,4 +196,13 @@ def behaviour_design(
 
     influence = [p for p in influence_effects(problem) if network and any(f.x == network for f in p.factors)]
     wanted = [p for p in problem.effects if p.variable == behaviour and (_is_shape(p) or p in influence)]
-    return _design(problem, wanted, len(pairs), cells)
+    design = _design(problem, wanted, len(pairs), cells)
+    if network:
+        if not any(p.label in design.included for p in influence):
+            raise ModelError(
+                f"There is no influence table: {listing(p.label for p in influence)} depends on more than "
+                f"the values of {behaviour} of an actor and its alters."
+            )
+        others = (p for p in problem.effects if p.variable == behaviour and p.kind != "rate")
+        design.left_out.extend(p.label for p in others if p not in wanted)
+    return design

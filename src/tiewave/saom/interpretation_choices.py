@@ -66,3 +66,16 @@ def choices_at(problem: Problem, period: PeriodData, variable: str) -> Choices:
         row[:, :-1] = values[acting]
     allowed = np.pad(chances[acting] > 0, ((0, 0), (0, 1)), constant_values=True)
     return Choices(np.array([problem.labels.index(label) for label in changes], int), statistics, allowed)
+
+
+def choice_slopes(problem: Problem, points: Array) -> Array:
+    """For each row of parameters, each effect's mean slope of a change's probability in its statistic."""
+    effects = np.full(points.shape, np.nan)
+    for name in problem.variables:
+        total, count = np.zeros(len(points)), 0
+        for period in problem.periods:
+            choices = choices_at(problem, period, name)
+            total += [choices.slopes(point).sum() for point in points]
+            count += choices.allowed[:, :-1].sum()
+        effects[:, choices.positions] = points[:, choices.positions] * total[:, None] / max(count, 1)
+    return effects
