@@ -79,7 +79,7 @@ def test_a_saom_gives_no_chance_to_a_tie_that_has_become_impossible():
 def test_an_ergm_names_its_own_wave(tmp_path):
     fit = tw.ERGM(study(), "friends ~ edges", wave=2003).fit()
     page = fit.report(tmp_path / "report.html", gof=False).read_text()
-    assert "24 actors, wave 2003;" in str(fit.summary())
+    assert "23 actors, wave 2003;" in str(fit.summary())
     assert "Wave 2003" in page and "Wave 2005" not in page and "3 waves" not in page
     assert fit.what_if({"same": {}}, draws=2).title.endswith("wave 2003")
 

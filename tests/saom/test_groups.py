@@ -46,7 +46,12 @@ def test_a_single_sex_class_loses_one_cell_only(tmp_path):
     cells = tw.table(groups).to_frame().set_index(["model", "effect"]).estimate.unstack()
     assert cells[groups.params.columns].equals(groups.params)
     page = groups.report(tmp_path / "groups.html").read_text(encoding="utf-8")
-    assert "Inestimable in group b" in page
+    assert "Inestimable in group b" in page and page.count("<img") == len(groups.names)
+    forest = groups.drawings()["friends: recip"].keywords["frame"]["estimate"]
+    assert forest.tolist() == [
+        *groups.params["friends: recip"].dropna(),
+        groups.meta["mean"]["friends: recip"],
+    ]
     assert f"{groups.params.loc['c', 'friends: recip']:.3f}" in page
 
 

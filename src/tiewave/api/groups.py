@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,9 @@ from tiewave.api.fit import Fit
 from tiewave.data.records import PanelData
 from tiewave.errors import ConvergenceError, TiewaveError
 from tiewave.inference.meta import COLUMNS, meta_analysis
-from tiewave.report.layout import Printable, Printout, Table, number, p_value
+from tiewave.report import charts
+from tiewave.report.figures import Drawing, Plottable
+from tiewave.report.layout import Printout, Table, number, p_value
 from tiewave.report.plain import json_ready
 from tiewave.saom.rewriting import formula_with_fixed, what_to_fix
 
@@ -57,7 +59,7 @@ def fit_group(task: GroupTask) -> tuple[Fit | str, dict[str, str]]:
 
 
 @dataclass(frozen=True, repr=False)
-class GroupFits(Printable):
+class GroupFits(Plottable):
     """`fits` and `failures` are by group. `inestimable` gives, by (group, label), why that cell is empty."""
 
     fits: Mapping[Hashable, Fit]
@@ -109,12 +111,23 @@ class GroupFits(Printable):
             for label, row in self.meta.iterrows()
         ]
         header = ["effect", "", "groups", "mean", "se", "p", "sd", "p (sd)", "p (any > 0)", "p (any < 0)"]
-        notes = [f"Random effects: sd is between groups; the last two p are Fisher's. Seed {self.seed}."]
+        notes = [
+            "Random effects by restricted maximum likelihood, with Knapp and Hartung's t-test of the mean; "
+            f"sd is between groups, and the last two p are Fisher's. Seed {self.seed}."
+        ]
         notes += [f"Group {group} was not fitted: {why}" for group, why in self.failures.items()]
         notes += [f"Inestimable in group {group}: {why}" for (group, _), why in self.inestimable.items()]
         return [
             Table(header, rows, f"Meta-analysis of {len(self.fits)} groups", list(dict.fromkeys(notes)), 2)
         ]
+
+    def drawings(self) -> dict[str, Drawing]:
+        """A forest plot for each effect: the groups, and below them the mean."""
+        groups = pd.concat(map(self.estimates, self.fits), keys=map(str, self.fits))
+        mean = pd.concat({"MEAN": self.meta.rename(columns={"mean": "estimate"})})
+        rows = pd.concat([groups, mean])[["estimate", "lower", "upper"]]
+        forest = partial(charts.intervals, axis="Estimate, with 95% interval", reference=0)
+        return {label: partial(forest, frame=rows.xs(label, level=1)) for label in self.names}
 
     def summary(self) -> Printout:
         return Printout(*self.tables())

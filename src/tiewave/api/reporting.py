@@ -205,7 +205,7 @@ def write_groups_report(groups: "GroupFits", path: str | os.PathLike[str], title
         for first in range(0, len(names), _GROUPS_PER_TABLE)
     ]
     sections = [
-        Section("Meta-analysis", groups.tables()),
+        Section("Meta-analysis", _parts(groups)),
         Section("Estimates by group", [shown for each in by_group for shown in each.tables()]),
     ]
     subtitle = f"Each group was fitted on its own, with tiewave {__version__}."

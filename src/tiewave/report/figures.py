@@ -56,9 +56,9 @@ def name_rows(axes: "Axes", names: Sequence[object]) -> None:
     axes.set_yticks(range(len(names)), [label(name, 26) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
-    whole = axes.get_figure(root=True)
-    assert whole is not None
-    whole.set_figheight(max(whole.get_figheight(), 1 + 0.3 * len(names)))
+    whole, grid = axes.get_figure(root=True), axes.get_gridspec()
+    assert whole is not None and grid is not None
+    whole.set_figheight(max(whole.get_figheight(), grid.nrows * (1 + 0.3 * len(names))))
 
 
 def figure(drawings: Mapping[str, Drawing], size: tuple[float, float] = _SIZE) -> "Figure":

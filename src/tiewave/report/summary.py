@@ -23,12 +23,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def _ever_present(data: PanelData) -> int:
+    return sum(map(bool, data.present)) if data.present else len(data.actors)
+
+
 def data_line(groups: Mapping[Any, PanelData], variables: Sequence[str]) -> str:
     """ "50 actors, 3 waves; friends: directed (inferred)"."""
     panels = list(groups.values())
     waves = sorted({len(data.waves) for data in panels})
     sizes = [counted(len(panels), "group")] * (len(panels) > 1) + [
-        counted(sum(len(data.actors) for data in panels), "actor"),
+        counted(sum(map(_ever_present, panels)), "actor"),
         f"{waves[0]} to " * (len(waves) > 1) + f"{waves[-1]:,} waves"
         if waves[-1] > 1
         else f"wave {panels[0].waves[0]}",
