@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 
 import tiewave as tw
 from tiewave.datasets import simulated_school
+from tiewave.saom import estimation
 from tiewave.saom.likelihood import chains, fitting
 
 TRIAD, TRUTH = "x ~ recip + transTrip", np.array([np.log(1.5), -0.5, 1.0, 0.6])
@@ -187,6 +188,14 @@ def test_an_effect_without_a_finite_estimate_is_named():
     assert "x: recip" not in error.culprits
 
 
+def test_an_influence_that_decides_every_choice_is_named(monkeypatch):
+    """The likelihood keeps rising in it, while the paths mix ever more slowly."""
+    monkeypatch.setattr(fitting, "_LARGEST_ROUND", 0.005)
+    panel = simulated_school(20, waves=2, seed=10)
+    error = failure(panel, "friends ~ recip + transTrip + simX(smoke)\nsmoke ~ quad + avSim(friends)")
+    assert (error.cause, error.culprits) == ("boundary", ("smoke: avSim(friends)",))
+
+
 def test_a_rate_without_a_finite_estimate_is_named(monkeypatch):
     """More actors change than would if the two waves were independent."""
     monkeypatch.setattr(fitting, "_MOST_PATHS", (8000, 8000))
@@ -211,3 +220,22 @@ def test_an_interrupted_fit_can_go_on(hasty, monkeypatch):
     resumed = caught.value.last.resume()
     assert resumed.converged
     assert resumed.estimate.method == "maximum likelihood"
+
+
+def test_a_fit_interrupted_at_the_moment_estimate_goes_on_by_likelihood(monkeypatch):
+    report = estimation._Fitting.report
+
+    def interrupted(*arguments):
+        report(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(estimation._Fitting, "report", interrupted)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        tw.SAOM(SMALL, "friends ~ recip").fit(method="ml", seed=1)
+    assert caught.value.last.options == {"method": "ml"}
+
+
+def test_a_wild_start_is_not_held_against_the_model(hasty):
+    model = tw.SAOM(SMALL, "friends ~ recip")
+    fit, wild = (model.fit(method="ml", seed=1, start=start) for start in (None, [5, -1, 200]))
+    assert np.all(abs(fit.params - wild.params) < 4 * np.hypot(fit.mcse, wild.mcse))

@@ -39,7 +39,7 @@ _PATHS_PER_PARAMETER = 150  # at least, since the noise in the convergence ratio
 _VAGUE_RATE, _VAGUE_ERROR = 0.5, 0.2  # the standard error of its log, and that one's relative error
 _FIRST_SIZE, _MOST_ROUNDS, _LARGEST_ROUND = 48, 90, 0.05
 # Steps and standard errors are also measured by how much they can change an objective function or a log rate.
-_LARGEST_STEP, _LARGEST_RATE_STEP, _SETTLED_STEP, _DECISIVE, _FLAT = 2.0, 0.5, 0.25, 15.0, 300.0
+_LARGEST_STEP, _LARGEST_RATE_STEP, _SETTLED_STEP, _DECISIVE, _FLAT = 2.0, 0.5, 0.25, 25.0, 300.0
 _NEAR, _FAR, _PULL, _PAST = 0.5, 1.0, 0.2, 0.2  # standard errors; see `keep_near` and `counterweight`
 
 
@@ -63,6 +63,15 @@ class _Reading:
         return np.sqrt(np.diag(self.covariance))
 
 
+def _magnitude(complete: Array) -> tuple[Array, Array]:
+    """Far from the solution the complete information need not be positive; its magnitude serves as the unit.
+    Gives that matrix, and a root of its inverse."""
+    scale = np.sqrt(abs(np.diag(complete)))[:, None] + 1e-150
+    sizes, axes = np.linalg.eigh(complete / scale / scale.T)
+    roots = np.sqrt(abs(sizes) + 1e-12)
+    return (root := axes * roots * scale) @ root.T, axes / roots / scale
+
+
 def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     cells = np.ix_(free, free)
     score, complete, missing, error = (
@@ -71,10 +80,7 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
         pool.missing[cells],
         pool.error[cells],
     )
-    # Far from the solution the complete information need not be positive; its magnitude serves as the unit.
-    scale = np.sqrt(abs(np.diag(complete))) + 1e-150
-    sizes, axes = np.linalg.eigh(complete / np.outer(scale, scale))
-    whitener = axes / np.sqrt(abs(sizes) + 1e-12) / scale[:, None]
+    magnitude, whitener = _magnitude(complete)
     shares, axes = np.linalg.eigh(whitener.T @ pool.observed[cells] @ whitener)
     axes = whitener @ axes
     # A share that is within noise of zero would give a wild step.
@@ -90,7 +96,7 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     # The step's length rests on the information, which is noisy too.
     mcse = np.hypot(mcse, 2 * se_errors * step)
     # A score that no path changes has no spread to measure it by.
-    spread = missing + 1e-3 * np.linalg.inv(whitener @ whitener.T)
+    spread = missing + 1e-3 * magnitude
     ratio_error = math.sqrt(abs(np.trace(np.linalg.solve(spread, error))))
     shortfall = np.maximum(
         np.maximum(mcse / np.sqrt(variance) / _ESTIMATE_ERROR, ratio_error / _RATIO_ERROR),
@@ -102,6 +108,10 @@ def _read(pool: Pool, free: NDArray[np.bool_]) -> _Reading:
     return _Reading(
         pool, step, covariance, mcse, t_ratios, ratio, ratio_error, se_errors, shortfall, is_maximum
     )
+
+
+def _estimate(problem: Problem, seed: int, **results: Any) -> Estimate:
+    return estimate_of(problem, "maximum likelihood", seed, {"method": "ml"}, **results)
 
 
 class _Fitting:
@@ -127,8 +137,7 @@ class _Fitting:
         return params
 
     def state(self, **results: Any) -> Estimate:
-        results["params"] = self.params(self.theta)
-        return estimate_of(self.problem, "maximum likelihood", self.seed, {"method": "ml"}, **results)
+        return _estimate(self.problem, self.seed, params=self.params(self.theta), **results)
 
     def sample(self, theta: Array, size: float, burn_in: int) -> Sample:
         stage, params = f"sampling paths ({self.paths:,} so far)", self.params(theta)
@@ -139,6 +148,14 @@ class _Fitting:
         self.extent = np.maximum(self.extent, sample.extent[self.free])
         return sample
 
+    def is_astray(self, plain: Array) -> bool:
+        """Whether an effect starts far out, where the likelihood is flat and paths hardly move. A moment
+        estimate can, when the likelihood has a regular maximum nearer to the `plain` values."""
+        pool = pooled(self.problem, [self.sample(self.theta, 2 * self.chains.copies, 2)])
+        errors = np.hypot.reduce(_magnitude(pool.complete[np.ix_(self.free, self.free)])[1], axis=1)
+        far = np.minimum(abs(self.theta - plain[self.free]), errors) * self.extent > _LARGEST_STEP
+        return bool(far[~self.is_rate].any())
+
     def search(self) -> _Reading:
         size, burn_in, pushes = float(_FIRST_SIZE), 10, np.zeros(len(self.theta))
         theta = self.theta
@@ -146,7 +163,7 @@ class _Fitting:
             self.kept.append((theta, self.sample(theta, size, burn_in)))
             pool = pooled(self.problem, [sample for _, sample in self.kept])
             if count == 0:
-                self.require_identified(pool)
+                require_independent(_magnitude(pool.complete[np.ix_(self.free, self.free)])[0])
             reading = _read(pool, self.free)
             self.monitor(f"{self.paths:,} paths sampled", reading.ratio)
             self.move(self.centre() + reading.step)
@@ -222,12 +239,6 @@ class _Fitting:
             "unbounded" if rising else "wandering", vague[slopes > (0 if rising else -2.5 * errors)]
         )
 
-    def require_identified(self, pool: Pool) -> None:
-        complete = pool.complete[np.ix_(self.free, self.free)]
-        scale = np.sqrt(abs(np.diag(complete))) + 1e-150
-        sizes, axes = np.linalg.eigh(complete / np.outer(scale, scale))
-        require_independent(axes * abs(sizes) @ axes.T * np.outer(scale, scale))
-
     def move(self, target: Array) -> None:
         step = target - self.theta
         lengths = abs(step) * self.extent / np.where(self.is_rate, _LARGEST_RATE_STEP, _LARGEST_STEP)
@@ -281,13 +292,21 @@ def fit_likelihood(problem: Problem, start: Array, seed: int, workers: Workers, 
     free = np.isnan(problem.fixed_values)
     if not free.any():
         raise ModelError("Every parameter is fixed, so there is nothing to estimate. Use simulate().")
+
+    def while_starting(stage: str, ratio: float | None = None, state: Estimate | None = None) -> None:
+        """A fit that is interrupted at the moment estimate is to be resumed by maximum likelihood."""
+        monitor(stage, ratio, state and _estimate(problem, seed, params=state.params))
+
     # A complete start, such as an interrupted fit, is not to be traded for the moment estimate.
     params = (
         starting_values(problem, start)
         if np.isfinite(start[free]).all()
-        else rough_estimate(problem, start, seed, workers, monitor)
+        else rough_estimate(problem, start, seed, workers, while_starting)
     )
     fitting = _Fitting(problem, params, seed, workers, monitor)
+    plain = starting_values(problem, np.full(len(free), np.nan))
+    if fitting.is_astray(plain):
+        fitting = _Fitting(problem, plain, seed, workers, monitor)
     try:
         return fitting.estimate(fitting.search())
     except NoSolution as failure:
