@@ -139,3 +139,13 @@ def test_a_simulated_panel_keeps_the_first_wave_and_the_gaps():
 def test_a_density_that_absorbs_a_collinear_effect_stays_out_of_the_meta_analysis():
     model = tw.SAOM(CLASSES | {"b": with_attributes(CLASSES["b"], sex=1)}, "friends ~ recip + sameX(sex)")
     assert list(model.fit_groups(seed=1).meta.groups) == [2, 3, 2]
+
+
+def test_a_refit_keeps_the_centring_of_the_design():
+    design = tw.SAOM(tw.datasets.simulated_school(20, seed=1), "friends ~ balance + inPop.c")
+    drawn = tw.simulate_panel(design, [4, 4, 0, 0, 0], seed=1)  # far denser than the design
+    ours, theirs = (
+        model.change_statistics("friends", 1) for model in (design, design._for_refit({None: drawn.data}))
+    )
+    for label, values in ours.items():
+        np.testing.assert_allclose(theirs[label], values)

@@ -57,8 +57,7 @@ class _Values:
 
 def _view(factor: Factor, group: Group, **parts: Any) -> SimpleNamespace:
     if factor.effect.constants and factor.effect.name != "period":
-        networks: Any = group.networks
-        setting = Setting(factor.p, 1, networks.get(factor.x), networks.get(factor.w))
+        setting = Setting(factor.p, 1, *map(group.centring, (factor.x, factor.w)))
         parts["constants"] = np.asarray(factor.effect.constants(setting), float)
     return SimpleNamespace(p=factor.p, **parts)
 

@@ -9,7 +9,7 @@ import numpy as np
 from tiewave.errors import DataError, ModelError
 from tiewave.saom.periods import PeriodData, all_periods
 from tiewave.saom.problem import Problem
-from tiewave.saom.variables import ActorVariable, Group, NetworkVariable
+from tiewave.saom.variables import ActorVariable, Group
 
 
 def _centred_alike(
@@ -25,16 +25,10 @@ def _centred_alike(
     return alike
 
 
-def _network(new: NetworkVariable, old: NetworkVariable) -> NetworkVariable:
-    """Effects take their constants from all the waves, so the old network stays if only waves were cut."""
-    unchanged = all((a != b).nnz == 0 for a, b in zip(new.data.waves, old.data.waves, strict=False))
-    return old if unchanged else new
-
-
 def _group(new: Group, old: Group) -> Group:
     return replace(
         new,
-        networks={name: _network(new.networks[name], was) for name, was in old.networks.items()},
+        centred_on=old.centred_on or old.networks,
         attributes=_centred_alike(new.attributes, old.attributes),
         alter_attributes=_centred_alike(new.alter_attributes, old.alter_attributes),
         dyads={name: replace(new.dyads[name], mean=was.mean) for name, was in old.dyads.items()},

@@ -85,6 +85,12 @@ class Group:
     attributes: Mapping[str, ActorVariable]
     alter_attributes: Mapping[str, ActorVariable]
     dyads: Mapping[str, DyadVariable]
+    # The networks whose means centre the effects, if those are not the group's own.
+    centred_on: Mapping[str, NetworkVariable] | None = None
+
+    def centring(self, network: str | None) -> Any:
+        """What an effect's constants read of this network; None without one."""
+        return (self.centred_on or self.networks).get(str(network))
 
     @property
     def where(self) -> str:

@@ -93,8 +93,7 @@ class Store:
         return self._once(("dyad", factor.dyad, form, unknown), build)
 
     def setting(self, factor: Factor) -> Setting:
-        x, w = (self.group.networks.get(str(name)) for name in (factor.x, factor.w))
-        return Setting(factor.p, self.data.number, x, w)  # type: ignore[arg-type]
+        return Setting(factor.p, self.data.number, *map(self.group.centring, (factor.x, factor.w)))
 
     def view(self, factor: Factor, variable: str, stage: str) -> View:
         """`stage` is "live" in a simulation. For statistics it is "end" or "start" of `variable`, all others
