@@ -1,7 +1,7 @@
 """The prior of a value that is missing at the start of a period: how that wave's observed values are spread.
 
 After the first wave, only cells with the same history count. One prior for all would forget the ties that a
-non-respondent had, and the model would have to explain them as new, by too much reciprocity and closure.
+non-respondent had, and the model would have to explain them as new, which biases the estimates.
 """
 
 import numpy as np
