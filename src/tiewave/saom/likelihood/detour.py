@@ -5,9 +5,8 @@ Only the steps of that stretch change their probability, and among them only tho
 
 import math
 
-from tiewave.kernels.compiling import call, inline
+from tiewave.kernels.compiling import call, inline, subroutine
 from tiewave.kernels.graph import Row, append, set_tie
-from tiewave.kernels.routines import routine
 from tiewave.saom.engine.state import follow_all
 from tiewave.saom.likelihood.records import END, HEAD, PRESENCE, Chain, Step
 from tiewave.saom.likelihood.timeline import (
@@ -115,7 +114,7 @@ def weigh_detour(chain: Chain, flipped: int, closes: int) -> float:
     return ratio
 
 
-@routine
+@subroutine
 def take_detour(chain: Chain, closes: bool, removed: int) -> None:
     """Accept the detour just weighed, which ends in a new closing step, at `removed`, or in neither."""
     for k in range(chain.touches):

@@ -4,9 +4,8 @@ The guess is that it multiplies the probability of each later step of its actor 
 screened by that; only then is it weighed exactly, and the guess divided out (delayed acceptance).
 """
 
-from tiewave.kernels.compiling import call, inline
+from tiewave.kernels.compiling import call, inline, subroutine
 from tiewave.kernels.graph import has_tie
-from tiewave.kernels.routines import routine
 from tiewave.saom.likelihood.records import (
     END,
     Chain,
@@ -33,7 +32,7 @@ def _first_with(chain: Chain, actor: int, alter: int, skipped: int) -> int:
     return node
 
 
-@routine
+@subroutine
 def next_change(chain: Chain, skipped: int) -> tuple[int, float, bool]:
     """The next change to the flip's cell, or END; the time until which the cell is left alone; and whether
     its value then is of no consequence, because it is not observed or one of the two actors leaves."""
@@ -53,7 +52,7 @@ def next_change(chain: Chain, skipped: int) -> tuple[int, float, bool]:
     return node, time, node == END and has_tie(track.open_ended, flip.actor, flip.alter)
 
 
-@routine
+@subroutine
 def climb(chain: Chain, factor: float, skipped: int, until: float, most: float) -> tuple[float, float, float]:
     """Follow the curve that is 1 now and is multiplied by `factor` at each step of the flip's actor, up to a
     time or until the area under it is `most`. Gives the area, the time and the height there."""
@@ -72,7 +71,7 @@ def climb(chain: Chain, factor: float, skipped: int, until: float, most: float) 
         node = steps[node].next_own
 
 
-@routine
+@subroutine
 def look_ahead(chain: Chain) -> None:
     """What the flip would do to the options of its actor, which have just been weighed."""
     flip = chain.flip

@@ -3,8 +3,7 @@ later is known of its cell. It is proposed at the model's own intensity, and eve
 removal. At time 0, the same kernel changes a missing starting value.
 """
 
-from tiewave.kernels.compiling import call, call_real, inline
-from tiewave.kernels.routines import routine
+from tiewave.kernels.compiling import call, call_real, inline, subroutine
 from tiewave.kernels.streams import below, uniform
 from tiewave.saom.likelihood.detour import take_detour
 from tiewave.saom.likelihood.guess import EVERYTHING, climb, close_at, look_ahead, next_change
@@ -22,7 +21,7 @@ from tiewave.saom.likelihood.timeline import (
 )
 
 
-@routine
+@subroutine
 def pair(chain: Chain, made: bool, odds: float) -> bool:
     """Whether the flip is made after this kernel; `odds` is what else speaks for it."""
     flip, closing, stream = chain.flip, chain.closing, chain.period.stream

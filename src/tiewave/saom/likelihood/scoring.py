@@ -4,9 +4,8 @@ Given the changes, those opportunities are a Poisson process, so they are drawn 
 behaviour has so many that they would drown its score in noise, and there they are integrated out instead.
 """
 
-from tiewave.kernels.compiling import call, inline
+from tiewave.kernels.compiling import call, inline, subroutine
 from tiewave.kernels.lanes import WIDTH, lanes, larger, largest, load, total, where_positive
-from tiewave.kernels.routines import routine
 from tiewave.kernels.streams import exponential, uniform
 from tiewave.saom.engine.rates import draw_actor
 from tiewave.saom.engine.records import NO_CHANGE, Choice, Term
@@ -66,7 +65,7 @@ def _add_gradient(chain: Chain, track: Track, count: int, weight: float, integra
             row[indices[m]] -= weight * gradient[k] * gradient[m]
 
 
-@routine
+@subroutine
 def _add_option(chain: Chain, track: Track, i: int, slot: int, weight: float, integrated: bool) -> None:
     """For one of actor i's options, just weighed."""
     choice = track.variable.choice
@@ -93,7 +92,7 @@ def _add_option(chain: Chain, track: Track, i: int, slot: int, weight: float, in
     _add_gradient(chain, track, first + len(terms), weight, integrated)
 
 
-@routine
+@subroutine
 def _add_waiting(chain: Chain, track: Track, i: int) -> None:
     """Actor i's time since it was last counted, during which its rate and options stayed as they are."""
     variable = track.variable

@@ -1,8 +1,7 @@
 """Moving the state of a period along a path, and keeping the lists of the steps ahead."""
 
-from tiewave.kernels.compiling import call, inline
+from tiewave.kernels.compiling import call, inline, subroutine
 from tiewave.kernels.graph import has_tie, set_tie
-from tiewave.kernels.routines import routine
 from tiewave.saom.effects.columns import DOWN, UP
 from tiewave.saom.engine.choice import slot_of
 from tiewave.saom.engine.records import NO_CHANGE, Choice, Rates, Variable
@@ -95,7 +94,7 @@ def intensity(variable: Variable, step: Step) -> float:
     return rate_of(variable.rates, step.actor) * probability(variable.choice, step.alter, step.change)
 
 
-@routine
+@subroutine
 def mark_reached(chain: Chain, changed: Step) -> None:
     """Find whose steps a change to this cell can affect, as the ties are now."""
     chain.mark += 1
