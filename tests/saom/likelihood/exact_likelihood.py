@@ -35,11 +35,21 @@ class Process:
         return expm_multiply(self.generator(theta, tilt).T * duration, distribution)
 
 
-def weights(chain, x, z=None, tie_prior=(1, 1), level_prior=None):
+def tie_prior(x, cell, directed):
+    """Counts of no tie and a tie, among the pairs whose reverse tie is as this one's."""
+    returned = (x.T == 1) & directed
+    alike = x[(returned == returned[cell]) & ~np.eye(len(x), dtype=bool)]
+    return np.array([(alike == 0).sum(), (alike == 1).sum()]) + 0.5
+
+
+def weights(chain, x, z=None, first_wave=False, level_prior=None):
     """Over the states: 0 where one contradicts the data, else the product of its missing values' priors."""
     xs, zs = (np.array(part) for part in zip(*chain.states, strict=True))
-    once = np.triu(np.isnan(x)) if (xs == xs.mT).all() else np.isnan(x)
-    result = ((xs == x) | np.isnan(x)).all(axis=(1, 2)) * np.take(tie_prior, xs[:, once]).prod(axis=1) * 1.0
+    directed = (xs != xs.mT).any()
+    result = ((xs == x) | np.isnan(x)).all(axis=(1, 2)) * 1.0
+    for i, j in np.argwhere(np.isnan(x) & first_wave):
+        if directed or i < j:
+            result *= tie_prior(x, (i, j), directed)[xs[:, i, j]]
     if z is not None:
         result *= ((zs == z) | np.isnan(z)).all(axis=1)
         if level_prior is not None:

@@ -46,7 +46,7 @@ def test_missing_ties_reflect_the_waves_on_both_sides():
         rates + effects, DRAWS, seed=1
     )
     data = [
-        weights(process.chain, waves[0], tie_prior=(2.5, 3.5)),
+        weights(process.chain, waves[0], first_wave=True),
         *(weights(process.chain, x) for x in waves[1:]),
     ]
     advance = [process.after(np.eye(64), np.r_[np.log(rate), effects]).T for rate in rates]

@@ -25,7 +25,7 @@ def test_ties_are_counted_among_free_pairs_with_the_same_history(period, directe
     before, now = np.nan_to_num(waves[0]) == 1, waves[period]
     now = np.where(np.isnan(now) & (waves[0] == 10), 10, now)  # a structural value is carried forward
     reverse = np.where(np.isnan(now), before, now == 1).T
-    kinds = period * (2 * before + directed * reverse)
+    kinds = period * 2 * before + directed * reverse
     counted = np.pad(~np.eye(11, dtype=bool), (0, 1))
     found = priors(panel, "x ~ density", "x", period)
     assert len(found) == np.isnan(now).sum() / (2 - directed)

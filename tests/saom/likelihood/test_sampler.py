@@ -35,11 +35,6 @@ def changed(x, value, *cells):
     return x
 
 
-def tie_prior(x):
-    seen = x[~np.eye(3, dtype=bool)]
-    return (seen == 0).sum() + 0.5, (seen == 1).sum() + 0.5
-
-
 def assert_exact(model, params, likelihood):
     """`likelihood(theta, tilt)` takes basic rates as logs."""
     params, samples, lengths = np.array(params, float), [], []
@@ -81,9 +76,7 @@ def between(process, start, end):
 def test_a_network(start, end, dense, monkeypatch):
     monkeypatch.setattr(chains, "Mode", partial(Mode, dense=dense))
     process = triad()
-    exact = between(
-        process, weights(process.chain, start, tie_prior=tie_prior(start)), weights(process.chain, end)
-    )
+    exact = between(process, weights(process.chain, start, first_wave=True), weights(process.chain, end))
     assert_exact(tw.SAOM(tw.Panel({"x": [start, end]}), TRIAD), PARAMS, exact)
 
 
@@ -95,7 +88,7 @@ def test_coevolution_with_rate_effects(missing, monkeypatch):
     formula = "x ~ recip + simX(z) + rate(outRate)\nz ~ quad + avSim(x) + rate(RateX(v))"
     model = tw.SAOM(tw.Panel({"x": [start, end]}, {"z": z, "v": [0.0, 1, 2]}), formula)
     process = coevolving_triad(np.nanmean(z, axis=0).mean(), [-1, 0, 1])
-    first = weights(process.chain, start, z[:, 0], tie_prior(start), [1.5, 0.5, 1.5])
+    first = weights(process.chain, start, z[:, 0], True, [1.5, 0.5, 1.5])
     exact = between(process, first, weights(process.chain, end, z[:, 1]))
     params = [1.5, -0.4, 0.9, 1.2, 0.3, 2.5, -0.3, 0.5, 1.5, -0.4]
     assert_exact(model, params, lambda theta, tilt: exact(uncentred(theta, model), tilt))
@@ -122,9 +115,7 @@ def test_an_undirected_network(cap):
     start, end = changed(np.zeros((3, 3)), 1, (0, 1), (1, 0)), changed(np.zeros((3, 3)), 1, (1, 2), (2, 1))
     start = start if cap else changed(start, NAN, (0, 2), (2, 0))
     process = triad(3, may=lambda x, i, j: not cap or x[i, j] or not x[[i, j]].any(), undirected=True)
-    exact = between(
-        process, weights(process.chain, start, tie_prior=tie_prior(start)), weights(process.chain, end)
-    )
+    exact = between(process, weights(process.chain, start, first_wave=True), weights(process.chain, end))
     assert_exact(tw.SAOM(tw.Panel({"x": [start, end]}), "x ~ outAct", max_degree=cap), [2, 0.8, -0.5], exact)
 
 

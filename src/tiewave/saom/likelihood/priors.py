@@ -1,7 +1,7 @@
 """The prior of a value that is missing at the start of a period: how that wave's observed values are spread.
 
-After the first wave, only cells with the same history count. One prior for all would forget the ties that a
-non-respondent had, and the model would have to explain them as new, which biases the estimates.
+Only cells with the same history, and the same reverse tie, count. One prior for all would forget the ties
+that a non-respondent had, and the model would have to explain them as new, which biases the estimates.
 """
 
 import numpy as np
@@ -30,12 +30,9 @@ def tie_priors(data: PeriodData, name: str, pairs: Pairs) -> Array:
     """The weights of no tie and a tie for each pair, by its tie at the wave before and its reverse tie."""
     network, period, present = data.group.networks[name], data.networks[name], data.present_at_start
     alters, one_mode = network.shape[1], network.kind != "two-mode"
-    before = reverse = period.start[:0]
-    if data.wave > 0:
-        before = pairs_of(network.imputed.ties(data.wave - 1))
-        reverse = (
-            period.start % alters * alters + period.start // alters if network.kind == "directed" else reverse
-        )
+    none = period.start[:0]
+    before = pairs_of(network.imputed.ties(data.wave - 1)) if data.wave > 0 else none
+    reverse = period.start % alters * alters + period.start // alters if network.kind == "directed" else none
 
     def kinds(cells: Pairs) -> NDArray[np.intp]:
         return 2 * np.isin(cells, before) + np.isin(cells, reverse)
