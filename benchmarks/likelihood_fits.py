@@ -1,9 +1,10 @@
-"""SAOM fits by maximum likelihood, in CPU seconds, beside RSiena: `python benchmarks/likelihood_fits.py`."""
+"""SAOM fits by maximum likelihood, in CPU seconds, beside RSiena."""
 
 from functools import partial
 
 import numpy as np
 from rsiena import rsiena_fit
+from saom_fits import TABLE_3_3
 from timing import Row, cpu_seconds, panel, wall_seconds
 
 import tiewave as tw
@@ -18,10 +19,6 @@ S50 = {
         alcohol ~ quad + avAlt(friends)
     """,
 }
-TABLE_3_3 = """
-    friends ~ recip + transTrip + altX(sex) + egoX(sex) + simX(sex) + altX(smoke) + egoX(smoke) + simX(smoke)
-    smoke ~ quad + indeg(friends) + outdeg(friends) + avSim(friends)
-"""
 SEEDS, FRESH_SWEEPS = (1, 2, 3), 2000
 
 
@@ -38,7 +35,7 @@ def _beside_rsiena(job, formula):
     model = tw.SAOM(panel("s50"), formula)
     model.fit(method="ml", seed=0)  # so that no compiling is timed
     fits, seconds = zip(
-        *(cpu_seconds(partial(model.fit, method="ml", seed=seed)) for seed in SEEDS), strict=True
+        *(cpu_seconds(partial(model.fit, method="ml", seed=seed, workers=1)) for seed in SEEDS), strict=True
     )
     ratio = np.mean([_fresh_ratio(model, fit.params) for fit in fits])
     remark = f"convergence ratio on fresh paths {ratio:.2f}"
@@ -51,13 +48,11 @@ def _beside_rsiena(job, formula):
 def rows():
     for job, formula in S50.items():
         yield _beside_rsiena(job, formula)
+
+
+def school_rows():
     model = tw.SAOM(panel("glasgow129"), TABLE_3_3)
     Chains(model.problem, 0, Workers(1)).run(model.problem.is_basic * 1.0, 1)  # as above
     (fit, cpu), wall = wall_seconds(partial(cpu_seconds, partial(model.fit, method="ml", seed=1, workers=2)))
     remark = f"{wall:.0f} s on two cores; Monte Carlo error {(fit.mcse / fit.bse).max():.2f} SE"
     yield Row("ML, Glasgow, Table 3.3", cpu, remark=remark)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(row, flush=True)

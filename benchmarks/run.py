@@ -10,6 +10,7 @@ SECTIONS = {
     "saom": "saom_fits.rows",
     "workers": "saom_fits.parallel_rows",
     "likelihood": "likelihood_fits.rows",
+    "school-likelihood": "likelihood_fits.school_rows",
     "ergm": "ergm_fits.rows",
     "checking": "checking.rows",
     "start-up": "start_up.rows",
