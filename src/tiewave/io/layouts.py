@@ -21,10 +21,12 @@ from tiewave.data.notices import notice
 from tiewave.errors import DataError, listing, unknown
 from tiewave.io.columns import by_wave, filtered, id_column, wave_column
 from tiewave.io.grid import Grid
+from tiewave.io.listed_ties import Waves
+from tiewave.io.nominations import nomination_sets, read_nominations
 from tiewave.io.numbers import MISSING_WORDS, is_numeric
 from tiewave.io.options import Options, several
 from tiewave.io.table import Table
-from tiewave.io.tie_lists import Waves, end_columns, nomination_sets, read_nominations, read_tie_list
+from tiewave.io.tie_lists import end_columns, read_tie_list
 
 _EMPTY = {"", "0", "0.0", *MISSING_WORDS}
 _CODES = {"1", "9", "10", "11", "TRUE", "FALSE", "True", "False", *_EMPTY}
