@@ -51,7 +51,7 @@ def _large_fit(actors):
     errors = [abs(fit.params[label] - x) / fit.bse[label] for label, x in truth.items()]
     gof_seconds = wall_seconds(lambda: fit.gof(nsim=100))[1]
     remark = (
-        f"ratio {fit.convergence_ratio:.2f}; "
+        f"ratio {fit.convergence_ratio:.2f} after {fit.estimate.extras['simulations']:,} simulations; "
         f"{len(errors)} estimates at most {max(errors):.1f} SE from the truth; "
         f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
     )
