@@ -97,12 +97,12 @@ def read_graph(graph: Graph) -> sparse.csr_array:
 @subroutine
 def reserve(row: Row, needed: int) -> None:
     """Move the row to a block with room for twice `needed` items."""
-    items = _allocate(4 * (2 * needed + 8 + WIDTH))
+    items = _allocate(4 * (2 * needed + WIDTH))
     for k in range(row.size):
         items[k] = row[k]
     if row.capacity > 0:
         _free(row.items)
-    row.items, row.capacity = items, 2 * needed + 8
+    row.items, row.capacity = items, 2 * needed + 1
 
 
 @inline
@@ -115,7 +115,7 @@ def append(row: Row, item: int) -> None:
 
 @inline
 def extend(row: Row, other: Row) -> None:
-    """Copies whole blocks, for which the memory of every row goes on a block past its end."""
+    """Copies whole blocks, for which every row has memory for a block from its last place on."""
     if row.size + other.size >= row.capacity:
         reserve(row, row.size + other.size)
     copy_block(row.items + row.size, other.items)
