@@ -33,7 +33,13 @@ def _truth(actors, shape=FLEETING):
 
 
 def _design(actors, shape=FLEETING):
-    return simulated_school(actors, formula=TABLE_3_3, params=_truth(actors, shape), seed=1)
+    school = simulated_school(actors, formula=TABLE_3_3, params=_truth(actors), seed=1)
+    if shape == FLEETING:
+        return school
+    # Table 3.3's shape belongs to smoking that is as rare as in Glasgow.
+    smoke = np.random.default_rng(1).choice([1, 2, 3], (actors, 3), p=[0.75, 0.1, 0.15])
+    friends = [school.data.networks["friends"].ties(wave) for wave in range(3)]
+    return tw.Panel({"friends": friends}, dict(school.data.attributes, smoke=smoke))
 
 
 def _step_nanoseconds(actors, terms):
