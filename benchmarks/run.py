@@ -19,7 +19,6 @@ SECTIONS = {
     "steps": "scale.step_rows",
     "groups": "scale.group_rows",
     "large": "scale.large_rows",
-    "large-fleeting": "scale.fleeting_rows",
 }
 
 if __name__ == "__main__":

@@ -11,14 +11,10 @@ from timing import Row, cpu_seconds, wall_seconds
 import tiewave as tw
 from tiewave.datasets import SCHOOL_FORMULA, school_params, simulated_school
 
-# The behaviour's linear and quadratic shape. At Table 3.3's rates, the school's own leaves little of one wave
-# in the next, and standard errors then take far more simulations.
-LASTING, FLEETING = (-3.3, 2.8), (-0.4, 0.6)
 
-
-def _truth(actors, shape=FLEETING):
+def _truth(actors):
     """The school's values, at the rates of Table 3.3 and with its further effects."""
-    truth = school_params(actors) | dict(zip(("smoke: linear", "smoke: quad"), shape, strict=True))
+    truth = school_params(actors)
     truth["friends: density"] += truth.pop("friends: sameX(sex)") / 2
     further = {
         "altX(sex)": -0.15,
@@ -32,14 +28,8 @@ def _truth(actors, shape=FLEETING):
     return truth | {f"smoke: {term}": x for term, x in further.items()}
 
 
-def _design(actors, shape=FLEETING):
-    school = simulated_school(actors, formula=TABLE_3_3, params=_truth(actors), seed=1)
-    if shape == FLEETING:
-        return school
-    # Table 3.3's shape belongs to smoking that is as rare as in Glasgow.
-    smoke = np.random.default_rng(1).choice([1, 2, 3], (actors, 3), p=[0.75, 0.1, 0.15])
-    friends = [school.data.networks["friends"].ties(wave) for wave in range(3)]
-    return tw.Panel({"friends": friends}, dict(school.data.attributes, smoke=smoke))
+def _design(actors):
+    return simulated_school(actors, formula=TABLE_3_3, params=_truth(actors), seed=1)
 
 
 def _step_nanoseconds(actors, terms):
@@ -53,8 +43,8 @@ def _step_nanoseconds(actors, terms):
     return 1e9 * seconds / (nsim * actors * sum(x for label, x in params.items() if ": rate " in label))
 
 
-def _large_fit(actors, shape):
-    design, truth = tw.SAOM(_design(actors, shape), TABLE_3_3), _truth(actors, shape)
+def _large_fit(actors):
+    design, truth = tw.SAOM(_design(actors), TABLE_3_3), _truth(actors)
     # Centred as in the design, so that the true values are those of the model that is fitted.
     model = design._for_refit({None: tw.simulate_panel(design, truth, seed=2).data})
     fit, seconds = wall_seconds(lambda: model.fit(seed=1))
@@ -93,11 +83,7 @@ def group_rows():
     )
 
 
-def large_rows(shape=LASTING):
+def large_rows():
     for actors in (1000, 10_000):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # for its own peak memory
-            yield from fresh.submit(_large_fit, actors, shape).result()
-
-
-def fleeting_rows():
-    return large_rows(FLEETING)
+            yield from fresh.submit(_large_fit, actors).result()
