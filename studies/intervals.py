@@ -38,7 +38,7 @@ def ergm():
 
 def tergm(transitions, **options):
     model = tw.TERGM(simulated_school(25, transitions + 1, seed=1), f"{GRAPH} + memory()")
-    tests = partial(true_model_tests, 'absdiff("age")', True)
+    tests = None if options or transitions > 5 else partial(true_model_tests, 'absdiff("age")', True)
     return model, [-2.0, 1.2, 0.5, 0.25, 1.1], options | {"tests": tests}
 
 

@@ -20,7 +20,9 @@ MOST_T_RATIO, MOST_RATIO = 0.1, 0.25
 # strays), of the overall ratio, of each estimate in standard errors, and of each standard error (a basic
 # rate's may be less precise) as a share of itself.
 _T_ERROR, _RATIO_ERROR, _ESTIMATE_ERROR = 0.033, 0.11, 0.03
-_SE_ERROR, _RATE_SE_ERROR, _MOST_FOR_SE = 0.06, 0.09, 6000
+_SE_ERROR, _RATE_SE_ERROR = 0.06, 0.09
+# The most that is spent on standard errors alone: this many random choices, within a range of simulations.
+_STEPS_FOR_SE, _DRAWS_FOR_SE = 1e9, (2000, 6000)
 _LARGEST_LOG_STEP = 0.6
 _MOST_ROUNDS, _PATIENCE = 80, 8
 _DRAWS_WITHOUT_SEARCH = 2000
@@ -62,7 +64,7 @@ def require_identified(moments: Moments, free: NDArray[np.bool_]) -> None:
     require_independent(moments.covariance[block] + np.outer(deviation, deviation))
 
 
-def _needed(equations: Equations, is_rate: NDArray[np.bool_]) -> float:
+def _needed(equations: Equations, is_rate: NDArray[np.bool_], steps: float) -> float:
     """How many simulations near the solution give the precision that we want."""
     shortfall = max(
         np.linalg.norm(np.diag(equations.residual) / np.diag(equations.covariance))
@@ -75,8 +77,8 @@ def _needed(equations: Equations, is_rate: NDArray[np.bool_]) -> float:
         (equations.noise / _RATIO_ERROR) ** 2,
     )
     for_se = np.max(equations.errors_of_standard_errors() / np.where(is_rate, _RATE_SE_ERROR, _SE_ERROR)) ** 2
-    size = equations.moments.size
-    return float(max(600, shortfall * size, min(for_se * size, _MOST_FOR_SE)))
+    size, most_for_se = equations.moments.size, np.clip(_STEPS_FOR_SE / max(steps, 1), *_DRAWS_FOR_SE)
+    return float(max(600, shortfall * size, min(for_se * size, most_for_se)))
 
 
 def _step(equations: Equations, radius: float, is_rate: NDArray[np.bool_]) -> tuple[Array, float]:
@@ -155,7 +157,7 @@ class _Search:
             task.report(f"{self.simulations:,} simulations", check.ratio, theta)
             if check.ratio < 3:
                 require_interior(batch.deviations[:, free])
-            needed, have = _needed(equations, is_rate), equations.moments.size
+            needed, have = _needed(equations, is_rate, batch.steps), equations.moments.size
             grown = size > first_size
             if (have >= needed and has_converged(check)) or (rough and grown and equations.ratio < 1):
                 theta = self.moved(theta, _step(equations, radius, is_rate)[0])
